@@ -1,0 +1,17 @@
+// Command pulumi-resource-ec2ops is the plugin that the Pulumi engine starts.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/ec2ops/pulumi-ec2ops/provider"
+)
+
+func main() {
+	if err := provider.New(provider.Options{}).Run(context.Background(), provider.Name, provider.Version); err != nil {
+		fmt.Fprintln(os.Stderr, "error:", err)
+		os.Exit(1)
+	}
+}

@@ -1,0 +1,123 @@
+// Package awserr says what an AWS error means, and words it for people.
+package awserr
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	"github.com/aws/smithy-go"
+)
+
+// Is reports whether AWS answered with one of the codes.
+func Is(err error, codes ...string) bool {
+	api, ok := errors.AsType[smithy.APIError](err)
+	return ok && slices.Contains(codes, api.ErrorCode())
+}
+
+// Says reports whether AWS answered with the code and a message that holds the fragment.
+// Auto Scaling files most refusals under ValidationError, so only the text tells them apart.
+func Says(err error, code, fragment string) bool {
+	api, ok := errors.AsType[smithy.APIError](err)
+	return ok && api.ErrorCode() == code && containsFold(api.ErrorMessage(), fragment)
+}
+
+// Answered reports whether AWS refused the call. If it did not, or failed on its own side,
+// a write may have happened all the same.
+func Answered(err error) bool {
+	api, ok := errors.AsType[smithy.APIError](err)
+	if !ok {
+		return false
+	}
+	if status, ok := errors.AsType[httpError](err); ok {
+		return status.HTTPStatusCode() < 500 || Throttled(err)
+	}
+	return api.ErrorFault() != smithy.FaultServer
+}
+
+type httpError interface {
+	error
+	HTTPStatusCode() int
+}
+
+// NotFound reports that AWS does not know the resource. It is gone, or it is too new:
+// the answer is the same, and only the caller knows which it can be.
+func NotFound(err error) bool {
+	api, ok := errors.AsType[smithy.APIError](err)
+	if !ok {
+		return false
+	}
+	code := api.ErrorCode()
+	return strings.HasSuffix(code, "NotFound") || strings.HasSuffix(code, "NotFoundException") ||
+		Says(err, "ValidationError", "not found") || Says(err, "ValidationError", "No managed instance found")
+}
+
+// Denied reports that the credentials lack a permission.
+func Denied(err error) bool {
+	return Is(err, "UnauthorizedOperation", "AccessDenied", "AccessDeniedException")
+}
+
+// Throttled reports that AWS refused the call for its rate, and did nothing.
+func Throttled(err error) bool {
+	return retry.IsErrorThrottles(retry.DefaultThrottles).IsErrorThrottle(err).Bool()
+}
+
+// Busy reports that Auto Scaling is in the middle of something, and will take the call later.
+func Busy(err error) bool {
+	return Is(err, "ScalingActivityInProgress", "ResourceContention")
+}
+
+// ProfileLag reports that an instance profile is unknown: too new, or misspelt.
+func ProfileLag(err error) bool {
+	api, ok := errors.AsType[smithy.APIError](err)
+	return ok && MentionsProfileLag(api.ErrorMessage())
+}
+
+// MentionsProfileLag is ProfileLag for the text of a scaling activity.
+func MentionsProfileLag(message string) bool {
+	return containsFold(message, "Invalid IAM Instance Profile") ||
+		containsFold(message, "Invalid IamInstanceProfile") ||
+		containsFold(message, "has no associated IAM Roles")
+}
+
+// Action names the failed call as an IAM policy does, such as "ec2:CopyImage".
+func Action(err error) string {
+	call, ok := errors.AsType[*smithy.OperationError](err)
+	if !ok {
+		return ""
+	}
+	service := strings.ToLower(strings.ReplaceAll(call.ServiceID, " ", ""))
+	return strings.TrimSuffix(service, "v2") + ":" + call.OperationName
+}
+
+// Explain words err without the SDK's transport details, and adds the remedy where one is known.
+func Explain(err error) string {
+	text := err.Error()
+	call, isCall := errors.AsType[*smithy.OperationError](err)
+	api, isAnswer := errors.AsType[smithy.APIError](err)
+	if !isCall || !isAnswer {
+		return text
+	}
+	reason := fmt.Sprintf("AWS refused %s (%s: %s)", Action(err), api.ErrorCode(), api.ErrorMessage())
+	return strings.Replace(text, call.Error(), reason+remedy(err), 1)
+}
+
+func remedy(err error) string {
+	switch {
+	case Denied(err):
+		return "; allow " + Action(err) + " in the IAM policy of the provider's credentials"
+	case Is(err, "ExpiredToken", "ExpiredTokenException", "RequestExpired"):
+		return "; renew the credentials"
+	case Is(err, "AuthFailure", "InvalidClientTokenId", "SignatureDoesNotMatch", "UnrecognizedClientException"):
+		return "; check the provider's access key, secret key and token"
+	case Throttled(err):
+		return "; raise ec2ops:maxRetries, or lower --parallel"
+	}
+	return ""
+}
+
+func containsFold(text, fragment string) bool {
+	return strings.Contains(strings.ToLower(text), strings.ToLower(fragment))
+}

@@ -1,0 +1,28 @@
+package cloud
+
+import (
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/wait"
+)
+
+const (
+	firstBackoff   = 250 * time.Millisecond
+	longestBackoff = 20 * time.Second
+)
+
+func newRetryer(maxRetries int) aws.Retryer {
+	return retry.NewStandard(func(o *retry.StandardOptions) {
+		o.MaxAttempts = maxRetries + 1
+		// The SDK's retry quota would turn a spell of throttling into failed deployments.
+		o.RateLimiter = ratelimit.None
+		o.Backoff = retry.BackoffDelayerFunc(func(attempt int, err error) (time.Duration, error) {
+			// The error holds the request's id, which sets concurrent callers apart.
+			return wait.Jitter(min(firstBackoff<<min(attempt, 10), longestBackoff), err.Error()), nil
+		})
+	})
+}

@@ -1,0 +1,54 @@
+package op
+
+import (
+	"context"
+	"fmt"
+
+	p "github.com/pulumi/pulumi-go-provider"
+)
+
+// Level says how a message is shown.
+type Level string
+
+// A status replaces the one before it in the live display. The others stay.
+const (
+	LevelStatus  Level = "status"
+	LevelInfo    Level = "info"
+	LevelWarning Level = "warning"
+)
+
+// Sink receives the provider's messages, with secrets already removed.
+type Sink func(ctx context.Context, level Level, message string)
+
+// EngineSink sends messages to the Pulumi engine.
+func EngineSink(ctx context.Context, level Level, message string) {
+	// The last words of a cancelled operation still have to arrive.
+	logger := p.GetLogger(context.WithoutCancel(ctx))
+	switch level {
+	case LevelStatus:
+		logger.InfoStatus(message)
+	case LevelInfo:
+		logger.Info(message)
+	case LevelWarning:
+		logger.Warning(message)
+	}
+}
+
+// Statusf shows what the operation is doing now.
+func Statusf(ctx context.Context, format string, args ...any) { logf(ctx, LevelStatus, format, args) }
+
+// Infof tells the user something that is worth keeping.
+func Infof(ctx context.Context, format string, args ...any) { logf(ctx, LevelInfo, format, args) }
+
+// Warnf warns the user without failing the operation.
+func Warnf(ctx context.Context, format string, args ...any) { logf(ctx, LevelWarning, format, args) }
+
+func logf(ctx context.Context, level Level, format string, args []any) {
+	o := current(ctx)
+	for i, arg := range args {
+		if err, ok := arg.(error); ok {
+			args[i] = explain(err)
+		}
+	}
+	o.log(ctx, level, o.secrets.redact(fmt.Sprintf(format, args...)))
+}

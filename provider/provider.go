@@ -1,0 +1,56 @@
+// Package provider assembles the ec2ops Pulumi package.
+package provider
+
+import (
+	"github.com/aws/aws-sdk-go-v2/aws"
+	p "github.com/pulumi/pulumi-go-provider"
+	"github.com/pulumi/pulumi-go-provider/infer"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/tokens"
+
+	"github.com/ec2ops/pulumi-ec2ops/provider/amicopy"
+	"github.com/ec2ops/pulumi-ec2ops/provider/asg"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/cloud"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/op"
+	"github.com/ec2ops/pulumi-ec2ops/provider/launchtemplate"
+	"github.com/ec2ops/pulumi-ec2ops/provider/usage"
+	"github.com/ec2ops/pulumi-ec2ops/provider/volume"
+)
+
+// Name is the name of the Pulumi package.
+const Name = "ec2ops"
+
+// Version is the package's version. A release build overrides it with the linker's -X flag.
+var Version = "0.1.0"
+
+// Level says how a message is shown: "status", "info" or "warning".
+type Level = op.Level
+
+// Options connect the provider to its surroundings. The zero value uses the network and the engine.
+type Options struct {
+	HTTPClient aws.HTTPClient
+	Log        op.Sink
+}
+
+// New returns a provider that is yet to be configured.
+func New(options Options) p.Provider {
+	if options.Log == nil {
+		options.Log = op.EngineSink
+	}
+	session := &cloud.Session{}
+	inferred := infer.Provider(infer.Options{
+		Config: infer.Config(&Config{session: session, httpClient: options.HTTPClient}),
+		Resources: []infer.InferredResource{
+			infer.Resource(&amicopy.RetainedAmiCopy{AWS: session}),
+			infer.Resource(&launchtemplate.ManagedLaunchTemplate{AWS: session}),
+			infer.Resource(&asg.RollingAsg{AWS: session}),
+			infer.Resource(&volume.DetachableVolume{AWS: session}),
+		},
+		Functions: []infer.InferredFunction{infer.Function(&usage.GetImageUsage{AWS: session})},
+		ModuleMap: map[tokens.ModuleName]tokens.ModuleName{
+			"provider": "index", "model": "index", "amicopy": "index", "launchtemplate": "index",
+			"asg": "index", "volume": "index", "fleet": "index", "usage": "index",
+		},
+	})
+	inferred.DiffConfig = diffConfig
+	return op.Wrap(inferred, options.Log)
+}

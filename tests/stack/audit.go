@@ -1,0 +1,53 @@
+package stack
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/stretchr/testify/require"
+)
+
+// audit holds every test to two promises: a preview or a refresh writes nothing, and the
+// provider calls nothing that the documented IAM policy of the resource lacks.
+func (r *run) audit(kind string, since int) {
+	for _, call := range r.Sim.Calls()[since:] {
+		if call.Outside || call.Action == "sts:AssumeRole" {
+			continue
+		}
+		if r.preview && call.Writes() {
+			r.t.Errorf("%s called %s in a run that must not write", kind, call.Action)
+		}
+		allowed, err := documentedActions(kind)
+		require.NoError(r.t, err)
+		if !slices.Contains(allowed, call.Action) {
+			r.t.Errorf("%s called %s, which docs/iam/%[1]s.json lacks", kind, call.Action)
+		}
+	}
+}
+
+var policies sync.Map // kind -> []string
+
+func documentedActions(kind string) ([]string, error) {
+	if cached, ok := policies.Load(kind); ok {
+		return cached.([]string), nil
+	}
+	_, here, _, _ := runtime.Caller(0)
+	text, err := os.ReadFile(filepath.Join(filepath.Dir(here), "..", "..", "docs", "iam", kind+".json"))
+	if err != nil {
+		return nil, err
+	}
+	var policy struct{ Statement []struct{ Action []string } }
+	if err := json.Unmarshal(text, &policy); err != nil {
+		return nil, err
+	}
+	var actions []string
+	for _, statement := range policy.Statement {
+		actions = append(actions, statement.Action...)
+	}
+	policies.Store(kind, actions)
+	return actions, nil
+}
