@@ -23,6 +23,7 @@ type Session struct {
 	DefaultTags                  map[string]string
 	// Propagation is how long lag in AWS is waited out.
 	Propagation time.Duration
+	Planned     Planned
 
 	EC2         *ec2.Client
 	AutoScaling *autoscaling.Client
