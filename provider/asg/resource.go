@@ -17,15 +17,6 @@ type RollingAsg struct {
 	AWS *cloud.Session
 }
 
-// Args are the inputs.
-type Args struct{}
-
-// State is the outputs.
-type State struct {
-	Args
-	op.Record
-}
-
 // Create is not built yet.
 func (*RollingAsg) Create(context.Context, infer.CreateRequest[Args]) (infer.CreateResponse[State], error) {
 	return infer.CreateResponse[State]{}, errors.ErrUnsupported
