@@ -1,0 +1,299 @@
+// Package usage answers who still needs an image or a launch template version.
+//
+// What does not exist holds nothing, and what cannot be read holds everything. Nothing is
+// remembered from one question to the next.
+package usage
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	asgtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/awserr"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/cloud"
+)
+
+const (
+	// FilterValues is how many values the filters of one EC2 call may hold, less room for a few more.
+	FilterValues   = 190
+	instancePage   = 1000
+	referenceBatch = 10
+	// referenceAttempts is low because a failure costs only a later prune, and a deployment waits.
+	referenceAttempts = 5
+	// namedInstances keeps a large fleet out of the state and the log.
+	namedInstances = 5
+)
+
+// Holders maps the id of each image in use to what holds it, such as "instance i-1".
+type Holders map[string][]string
+
+// ImageHolders finds what can still launch from each of the images, or runs on it. An error means
+// that any of them may be in use: each then has the failure among its holders.
+func ImageHolders(ctx context.Context, session *cloud.Session, images []types.Image) (Holders, error) {
+	if len(images) == 0 {
+		return Holders{}, nil
+	}
+	s := newSurvey(session, images)
+	// What launches instances is read before the instances, so that none slips between the two.
+	for _, step := range []func(context.Context) error{
+		s.readGroups, s.readConfigurations, s.readTemplates, s.readReferences, s.readParameters,
+		s.readInstances, s.readSharing, s.readRefreshes,
+	} {
+		if err := step(ctx); err != nil {
+			for _, id := range s.ids {
+				s.hold(id, "unknown: "+awserr.Explain(err))
+			}
+			return s.holders, err
+		}
+	}
+	return s.holders, nil
+}
+
+// Protected reports whether AWS would refuse to deregister the image. That includes the cooldown
+// after protection was turned off, which reads "disabled-until ...".
+func Protected(image types.Image) bool {
+	status := aws.ToString(image.DeregistrationProtection)
+	return status != "" && status != "disabled"
+}
+
+// LaunchPermissions lists those with whom an image of this account is shared.
+func LaunchPermissions(ctx context.Context, api *ec2.Client, id string) ([]types.LaunchPermission, error) {
+	out, err := api.DescribeImageAttribute(ctx,
+		&ec2.DescribeImageAttributeInput{ImageId: &id, Attribute: types.ImageAttributeNameLaunchPermission})
+	if err != nil {
+		return nil, fmt.Errorf("reading the launch permissions of %s: %w", id, err)
+	}
+	return out.LaunchPermissions, nil
+}
+
+// SnapshotIDs lists the snapshots behind an image.
+func SnapshotIDs(image types.Image) []string {
+	var ids []string
+	for _, mapping := range image.BlockDeviceMappings {
+		if mapping.Ebs != nil {
+			ids = include(ids, aws.ToString(mapping.Ebs.SnapshotId))
+		}
+	}
+	return ids
+}
+
+// ImageGone reports that AWS does not know the image, or knows it as deregistered.
+func ImageGone(err error) bool {
+	return awserr.NotFound(err) || awserr.Is(err, "InvalidAMIID.Unavailable")
+}
+
+// DescribeImage returns the image, disabled or not, or nil if it is gone or too new to be seen.
+func DescribeImage(ctx context.Context, api *ec2.Client, id string, options ...func(*ec2.Options)) (*types.Image, error) {
+	out, err := api.DescribeImages(ctx, &ec2.DescribeImagesInput{ImageIds: []string{id}, IncludeDisabled: new(true)}, options...)
+	switch {
+	case ImageGone(err):
+		return nil, nil
+	case err != nil:
+		return nil, fmt.Errorf("reading image %s: %w", id, err)
+	case len(out.Images) == 0 || out.Images[0].State == types.ImageStateDeregistered:
+		return nil, nil
+	}
+	return &out.Images[0], nil
+}
+
+// survey is one look at the account on behalf of some images.
+type survey struct {
+	aws     *cloud.Session
+	ids     []string
+	images  map[string]types.Image
+	backs   map[string]string // snapshot id -> image id
+	holders Holders
+
+	groups    []*group
+	templates catalog
+	// mentions maps an image to the ids of the templates that name it in any version, however old.
+	mentions map[string][]string
+	// parameters maps the SSM parameters that are yet to be read to what launches from them.
+	parameters map[string][]string
+}
+
+func newSurvey(session *cloud.Session, images []types.Image) *survey {
+	s := &survey{
+		aws: session, images: map[string]types.Image{}, backs: map[string]string{}, holders: Holders{},
+		mentions: map[string][]string{}, parameters: map[string][]string{},
+	}
+	for _, image := range images {
+		id := aws.ToString(image.ImageId)
+		s.images[id] = image
+		for _, snapshot := range SnapshotIDs(image) {
+			s.backs[snapshot] = id
+		}
+		if Protected(image) {
+			s.hold(id, "deregistration protection")
+		}
+	}
+	s.ids = slices.Sorted(maps.Keys(s.images))
+	return s
+}
+
+func (s *survey) hold(id, holder string) {
+	if _, asked := s.images[id]; asked {
+		s.holders[id] = include(s.holders[id], holder)
+	}
+}
+
+// open lists the images that deserve the questions which cost a call apiece: those that nothing
+// holds so far. A single image gets the full answer.
+func (s *survey) open() []string {
+	return slices.DeleteFunc(slices.Clone(s.ids), func(id string) bool { return len(s.holders[id]) > 0 && len(s.ids) > 1 })
+}
+
+func (s *survey) readGroups(ctx context.Context) (err error) {
+	s.groups, err = readGroups(ctx, s.aws.AutoScaling)
+	return err
+}
+
+func (s *survey) readConfigurations(ctx context.Context) error {
+	configurations, err := cloud.All(ctx,
+		autoscaling.NewDescribeLaunchConfigurationsPaginator(s.aws.AutoScaling,
+			&autoscaling.DescribeLaunchConfigurationsInput{MaxRecords: aws.Int32(groupPage)}),
+		func(page *autoscaling.DescribeLaunchConfigurationsOutput) []asgtypes.LaunchConfiguration {
+			return page.LaunchConfigurations
+		})
+	if err != nil {
+		return fmt.Errorf("listing the launch configurations: %w", err)
+	}
+	for _, configuration := range configurations {
+		name := aws.ToString(configuration.LaunchConfigurationName)
+		source := launchSource{image: aws.ToString(configuration.ImageId)}
+		for _, mapping := range configuration.BlockDeviceMappings {
+			if mapping.Ebs != nil {
+				source.snapshots = include(source.snapshots, aws.ToString(mapping.Ebs.SnapshotId))
+			}
+		}
+		for _, g := range s.groups {
+			if slices.Contains(g.configurations, name) {
+				s.launches(source, fmt.Sprintf("group %s (launch configuration %s)", g.name, name))
+			}
+		}
+		s.launches(source, "launch configuration "+name)
+	}
+	return nil
+}
+
+// readReferences finds the parameters and recipes that name the images. It also notes the
+// templates that ever did, which hold nothing by that alone.
+func (s *survey) readReferences(ctx context.Context) error {
+	kinds := []types.ResourceTypeRequest{
+		{ResourceType: types.ImageReferenceResourceTypeSsmParameter},
+		{ResourceType: types.ImageReferenceResourceTypeImageBuilderImageRecipe},
+		{ResourceType: types.ImageReferenceResourceTypeImageBuilderContainerRecipe},
+		{ResourceType: types.ImageReferenceResourceTypeEc2LaunchTemplate, ResourceTypeOptions: []types.ResourceTypeOption{
+			{OptionName: types.ImageReferenceOptionNameVersionDepth, OptionValues: []string{"10000"}},
+		}},
+	}
+	api := ec2.New(s.aws.EC2.Options(), func(o *ec2.Options) { o.Retryer = retry.AddWithMaxAttempts(o.Retryer, referenceAttempts) })
+	for ids := range slices.Chunk(s.ids, referenceBatch) {
+		references, err := cloud.All(ctx,
+			ec2.NewDescribeImageReferencesPaginator(api, &ec2.DescribeImageReferencesInput{ImageIds: ids, ResourceTypes: kinds}),
+			func(page *ec2.DescribeImageReferencesOutput) []types.ImageReference { return page.ImageReferences })
+		if err != nil {
+			return fmt.Errorf("looking for SSM parameters and Image Builder recipes, which takes the right to read those too: %w", err)
+		}
+		for _, reference := range references {
+			id, arn := aws.ToString(reference.ImageId), aws.ToString(reference.Arn)
+			switch reference.ResourceType {
+			case types.ImageReferenceResourceTypeEc2LaunchTemplate:
+				s.mentions[id] = include(s.mentions[id], templateID.FindString(arn))
+			case types.ImageReferenceResourceTypeSsmParameter:
+				s.hold(id, "SSM parameter "+arn)
+			default:
+				s.hold(id, "Image Builder recipe "+arn)
+			}
+		}
+	}
+	return nil
+}
+
+func (s *survey) readInstances(ctx context.Context) error {
+	running := map[string][]string{}
+	for ids := range slices.Chunk(s.ids, FilterValues) {
+		reservations, err := cloud.All(ctx,
+			ec2.NewDescribeInstancesPaginator(s.aws.EC2, &ec2.DescribeInstancesInput{
+				Filters: []types.Filter{
+					{Name: new("image-id"), Values: ids},
+					{Name: new("instance-state-name"), Values: []string{"pending", "running", "shutting-down", "stopping", "stopped"}},
+				},
+				IncludeManagedResources: new(true), MaxResults: aws.Int32(instancePage),
+			}),
+			func(page *ec2.DescribeInstancesOutput) []types.Reservation { return page.Reservations })
+		if err != nil {
+			return fmt.Errorf("listing the instances: %w", err)
+		}
+		for _, reservation := range reservations {
+			for _, instance := range reservation.Instances {
+				id := aws.ToString(instance.ImageId)
+				running[id] = append(running[id], aws.ToString(instance.InstanceId))
+			}
+		}
+	}
+	for id, instances := range running {
+		slices.Sort(instances)
+		for _, instance := range instances[:min(len(instances), namedInstances)] {
+			s.hold(id, "instance "+instance)
+		}
+		if more := len(instances) - namedInstances; more > 0 {
+			s.hold(id, fmt.Sprintf("more instances (%d)", more))
+		}
+	}
+	return nil
+}
+
+func (s *survey) readSharing(ctx context.Context) error {
+	for _, id := range s.open() {
+		// Only its owner can see with whom an image is shared.
+		if aws.ToString(s.images[id].OwnerId) != s.aws.AccountID {
+			continue
+		}
+		permissions, err := LaunchPermissions(ctx, s.aws.EC2, id)
+		if err != nil {
+			return err
+		}
+		for _, to := range permissions {
+			// A permission has exactly one of these.
+			s.hold(id, "launch permission for "+
+				aws.ToString(to.UserId)+aws.ToString(to.OrganizationArn)+aws.ToString(to.OrganizationalUnitArn)+string(to.Group))
+		}
+	}
+	return nil
+}
+
+// readRefreshes looks for an instance refresh on its way back to an old version. Asking every
+// group would cost a call for each, so it asks those on a template that ever named an open image.
+func (s *survey) readRefreshes(ctx context.Context) error {
+	suspects := map[string]bool{}
+	for _, id := range s.open() {
+		for _, template := range s.mentions[id] {
+			suspects[template] = true
+		}
+	}
+	var asked []*group
+	for _, g := range s.groups {
+		if slices.ContainsFunc(g.versions, func(ref versionRef) bool {
+			t := s.templates.find(ref)
+			return t != nil && suspects[t.id]
+		}) {
+			if err := g.readRefresh(ctx, s.aws.AutoScaling); err != nil {
+				return err
+			}
+			asked = append(asked, g)
+		}
+	}
+	if err := s.followGroups(ctx, asked); err != nil {
+		return err
+	}
+	return s.readParameters(ctx)
+}
