@@ -54,8 +54,11 @@ func describeField(owner reflect.Type, member reflect.StructField) *field {
 
 	if !strings.Contains(owner.PkgPath(), "/service/ec2") {
 		f.parameterItem, f.elementItem = "member", "member"
-		if qualified == "CpuPerformanceFactorRequest.References" {
+		switch qualified {
+		case "CpuPerformanceFactorRequest.References":
 			f.parameter, f.element, f.parameterItem, f.elementItem = "Reference", "Reference", "item", "item"
+		case "PolicyDescriptorType.Arn":
+			f.parameter = "arn"
 		}
 		return f
 	}
