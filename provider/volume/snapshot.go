@@ -1,0 +1,96 @@
+package volume
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/awserr"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/cloud"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/op"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/tags"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/wait"
+)
+
+// snapshot returns once a snapshot of the detached volume has completed. CreateSnapshot takes
+// no client token, so a token in a tag on both lets the next run find the same snapshot.
+func (r *DetachableVolume) snapshot(ctx context.Context, state State, volume *types.Volume) error {
+	token := tags.FromEC2(volume.Tags)[snapshotKey]
+	if token == "" {
+		token = tags.NewClaim(ctx).ID
+		if err := r.tag(ctx, volume, map[string]string{snapshotKey: token}); err != nil {
+			return err
+		}
+	}
+	var id string
+	tooMany := func(err error) bool {
+		return awserr.Is(err, "SnapshotCreationPerVolumeRateExceeded", "ConcurrentSnapshotLimitExceeded")
+	}
+	err := wait.Retry(ctx, wait.Forever, "EBS to take another snapshot of "+state.id(), tooMany, func() (err error) {
+		id, err = r.beginSnapshot(ctx, state, token)
+		return err
+	})
+	if err == nil {
+		err = r.awaitSnapshot(ctx, id)
+	}
+	if err != nil {
+		return fmt.Errorf("taking the final snapshot of %s: %w", state.id(), err)
+	}
+	op.Infof(ctx, "snapshot %s holds the data of %s; to restore it, set snapshotId", id, state.id())
+	return nil
+}
+
+func (r *DetachableVolume) beginSnapshot(ctx context.Context, state State, token string) (id string, err error) {
+	begun, err := r.snapshots(ctx, &ec2.DescribeSnapshotsInput{OwnerIds: []string{"self"}, Filters: []types.Filter{
+		tags.EC2Filter(snapshotKey, token), {Name: new("volume-id"), Values: []string{state.id()}},
+	}})
+	if err != nil {
+		return "", err
+	}
+	if i := slices.IndexFunc(begun, func(s types.Snapshot) bool {
+		return s.State == types.SnapshotStatePending || s.State == types.SnapshotStateCompleted
+	}); i >= 0 {
+		return *begun[i].SnapshotId, nil
+	}
+	created, err := r.AWS.EC2.CreateSnapshot(ctx, &ec2.CreateSnapshotInput{
+		VolumeId: state.VolumeID, Description: new("Final snapshot of " + state.id()),
+		TagSpecifications: []types.TagSpecification{{
+			ResourceType: types.ResourceTypeSnapshot,
+			Tags:         tags.ToEC2(tags.Merge(state.TagsAll, map[string]string{snapshotKey: token})),
+		}},
+	})
+	if err != nil {
+		return "", err
+	}
+	return *created.SnapshotId, nil
+}
+
+func (r *DetachableVolume) awaitSnapshot(ctx context.Context, id string) error {
+	lastSeen := time.Now()
+	return wait.Until(ctx, wait.Forever, func() (string, error) {
+		found, err := r.snapshots(ctx, &ec2.DescribeSnapshotsInput{SnapshotIds: []string{id}})
+		switch {
+		case err != nil && !awserr.NotFound(err):
+			return "", err
+		case len(found) == 0 && time.Since(lastSeen) < r.AWS.Propagation:
+			return id + " to be visible", nil
+		case len(found) == 0:
+			return "", fmt.Errorf("%s has disappeared; run again to take another", id)
+		case found[0].State == types.SnapshotStatePending:
+			lastSeen = time.Now()
+			return fmt.Sprintf("snapshot %s to complete (%s)", id, value(found[0].Progress)), nil
+		case found[0].State != types.SnapshotStateCompleted:
+			return "", fmt.Errorf("%s ended in state %s (%s); run again to take another", id, found[0].State, value(found[0].StateMessage))
+		}
+		return "", nil
+	})
+}
+
+func (r *DetachableVolume) snapshots(ctx context.Context, input *ec2.DescribeSnapshotsInput) ([]types.Snapshot, error) {
+	return cloud.All(ctx, ec2.NewDescribeSnapshotsPaginator(r.AWS.EC2, input),
+		func(page *ec2.DescribeSnapshotsOutput) []types.Snapshot { return page.Snapshots })
+}

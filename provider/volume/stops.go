@@ -1,0 +1,152 @@
+package volume
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/op"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/tags"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/wait"
+)
+
+// stops is one move's part in the pauses of the instances that it takes a volume from. An
+// instance is tagged before it is stopped: after a kill, nothing else would tell it from one
+// that somebody stopped on purpose.
+type stops struct {
+	*DetachableVolume
+	volumeID string
+	joined   []*pause
+	// tagged are the instances that were stopped for this volume.
+	tagged []string
+}
+
+func (s *stops) join(ctx context.Context, instance string) (*pause, error) {
+	if i := slices.IndexFunc(s.joined, func(p *pause) bool { return p.instance == instance }); i >= 0 {
+		return s.joined[i], nil
+	}
+	p, err := s.pauses.join(ctx, instance)
+	if err == nil {
+		s.joined = append(s.joined, p)
+	}
+	return p, err
+}
+
+// inherit takes on the instances that an earlier run left tagged.
+func (s *stops) inherit(ctx context.Context, instances []string) error {
+	s.tagged = slices.Clone(instances)
+	for _, instance := range instances {
+		if _, err := s.join(ctx, instance); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// begin keeps other volumes from starting the instance until finish, and stops it if asked to.
+func (s *stops) begin(ctx context.Context, instance string, stop bool) error {
+	p, err := s.join(ctx, instance)
+	if err != nil || !stop {
+		return err
+	}
+	if err = s.requestStop(ctx, p); err == nil {
+		err = s.awaitState(ctx, instance, types.InstanceStateNameStopped)
+	}
+	if err != nil {
+		return fmt.Errorf("stopping %s: %w", instance, err)
+	}
+	return nil
+}
+
+func (s *stops) requestStop(ctx context.Context, p *pause) error {
+	select {
+	case p.turn <- struct{}{}:
+		defer func() { <-p.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if p.stopped {
+		return s.mark(ctx, p.instance)
+	}
+	instance, err := s.awaitInstance(ctx, p.instance, 0)
+	if err != nil {
+		return err
+	}
+	stoppedByUs := slices.ContainsFunc(value(instance).Tags, func(tag types.Tag) bool { return strings.HasPrefix(*tag.Key, stoppedPrefix) })
+	switch state := stateOf(instance); {
+	case state == types.InstanceStateNameStopped && stoppedByUs:
+		return s.mark(ctx, p.instance)
+	case state != types.InstanceStateNameRunning:
+		return nil
+	}
+	if err := s.mark(ctx, p.instance); err != nil {
+		return err
+	}
+	_, err = s.AWS.EC2.StopInstances(ctx, &ec2.StopInstancesInput{InstanceIds: []string{p.instance}})
+	p.stopped = err == nil
+	return err
+}
+
+func (s *stops) mark(ctx context.Context, instance string) error {
+	if slices.Contains(s.tagged, instance) {
+		return nil
+	}
+	err := s.writeTags(ctx, instance, map[string]string{stoppedPrefix + s.volumeID: tags.Format + "stopped"}, nil)
+	if err == nil {
+		s.tagged = append(s.tagged, instance)
+	}
+	return err
+}
+
+// finish leaves every pause before it waits for any, so that two moves cannot wait for each other.
+func (s *stops) finish(ctx context.Context, restart func(instance string) bool) error {
+	for _, p := range s.joined {
+		s.pauses.leave(p, slices.Contains(s.tagged, p.instance) && restart(p.instance), func() error { return s.start(ctx, p.instance) })
+	}
+	var errs []error
+	for _, p := range s.joined {
+		if !slices.Contains(s.tagged, p.instance) {
+			continue
+		}
+		err := p.await(ctx)
+		if err == nil {
+			err = p.err
+		}
+		if err != nil {
+			errs = append(errs, fmt.Errorf("%s was stopped for %s and may still be; the next run sees to it: %w", p.instance, s.volumeID, err))
+			continue
+		}
+		if !p.restart {
+			op.Infof(ctx, "%s was stopped and stays so; restartAfterDetaching would have started it again", p.instance)
+		}
+		errs = append(errs, s.writeTags(ctx, p.instance, nil, []string{stoppedPrefix + s.volumeID}))
+	}
+	return errors.Join(errs...)
+}
+
+func (s *stops) start(ctx context.Context, id string) error {
+	instance, err := s.awaitInstance(ctx, id, 0)
+	if err != nil || stateOf(instance) != types.InstanceStateNameStopped {
+		return err
+	}
+	if _, err := s.AWS.EC2.StartInstances(ctx, &ec2.StartInstancesInput{InstanceIds: []string{id}}); err != nil {
+		return fmt.Errorf("starting it: %w", err)
+	}
+	return s.awaitState(ctx, id, types.InstanceStateNameRunning)
+}
+
+// awaitState is content with a terminated instance too, which holds no volume and cannot be started.
+func (s *stops) awaitState(ctx context.Context, id string, wanted types.InstanceStateName) error {
+	return wait.Until(ctx, settleTimeout, func() (string, error) {
+		instance, err := s.findInstance(ctx, id)
+		if state := stateOf(instance); err == nil && state != wanted && state != types.InstanceStateNameTerminated {
+			return fmt.Sprintf("%s to be %s; it is %s", id, wanted, state), nil
+		}
+		return "", err
+	})
+}
