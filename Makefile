@@ -1,5 +1,5 @@
 # Parameters of `make dist`; VERSION is also that of `make build` and `make install`.
-VERSION ?= $(shell sed -n 's/^[[:space:]]*Version = "\(.*\)"/\1/p' provider/provider.go)
+VERSION ?= $(shell sed -n 's/.*[[:space:]]Version = "\(.*\)"/\1/p' provider/provider.go)
 PLUGIN_DOWNLOAD_URL ?=
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64 windows-arm64
 DIST ?= dist
