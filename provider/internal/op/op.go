@@ -16,6 +16,7 @@ type operation struct {
 	secrets secrets
 	log     Sink
 
+	oldInputs      property.Map
 	unknownOutputs []string
 	secretOutputs  []string
 }
@@ -34,6 +35,10 @@ func URN(ctx context.Context) resource.URN { return current(ctx).urn }
 
 // Inputs are the new inputs as the engine sent them, unknowns included.
 func Inputs(ctx context.Context) property.Map { return current(ctx).inputs }
+
+// OldInputs are, in a Diff, the inputs that the engine saved last. Unlike the state, they follow
+// the program through a change that was no diff.
+func OldInputs(ctx context.Context) property.Map { return current(ctx).oldInputs }
 
 // Known reports whether the inputs at all the paths, such as "rollout.batchSize" or
 // "tags[0].key", are wholly known. An absent input is known. The typed inputs hold a zero value

@@ -39,6 +39,7 @@ func Wrap(inner p.Provider, log Sink) p.Provider {
 	}
 	outer.Diff = func(ctx context.Context, req p.DiffRequest) (p.DiffResponse, error) {
 		ctx, o := begin(ctx, req.Urn, req.Inputs, req.State)
+		o.oldInputs = req.OldInputs
 		// The engine has applied ignoreChanges. infer would apply it again, from the outputs.
 		req.IgnoreChanges = nil
 		resp, err := inner.Diff(ctx, req)

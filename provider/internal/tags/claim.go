@@ -34,11 +34,14 @@ type Claim struct {
 // could be guessed from its digest.
 func NewClaim(ctx context.Context, identity ...any) Claim {
 	return Claim{
-		Owner:    Format + Digest(op.URN(ctx)),
+		Owner:    Owner(ctx),
 		ID:       Format + strings.ToLower(rand.Text()),
 		Creating: Format + Digest(identity...),
 	}
 }
+
+// Owner is the value of OwnerKey for the resource that is being operated on.
+func Owner(ctx context.Context) string { return Format + Digest(op.URN(ctx)) }
 
 // Tags go into the call that creates the resource, or onto one that is adopted.
 func (c Claim) Tags() map[string]string {
