@@ -74,6 +74,11 @@ func LaunchPermissions(ctx context.Context, api *ec2.Client, id string) ([]types
 	return out.LaunchPermissions, nil
 }
 
+// Grantee is the one account, organization, unit or group that a permission names.
+func Grantee(to types.LaunchPermission) string {
+	return aws.ToString(to.UserId) + aws.ToString(to.OrganizationArn) + aws.ToString(to.OrganizationalUnitArn) + string(to.Group)
+}
+
 // SnapshotIDs lists the snapshots behind an image.
 func SnapshotIDs(image types.Image) []string {
 	var ids []string
@@ -263,9 +268,7 @@ func (s *survey) readSharing(ctx context.Context) error {
 			return err
 		}
 		for _, to := range permissions {
-			// A permission has exactly one of these.
-			s.hold(id, "launch permission for "+
-				aws.ToString(to.UserId)+aws.ToString(to.OrganizationArn)+aws.ToString(to.OrganizationalUnitArn)+string(to.Group))
+			s.hold(id, "launch permission for "+Grantee(to))
 		}
 	}
 	return nil

@@ -1,0 +1,63 @@
+package amicopy
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/pulumi/pulumi-go-provider/infer"
+
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/op"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/tags"
+)
+
+// Delete releases the image and prunes its family, of which it is now one more candidate.
+func (r *RetainedAmiCopy) Delete(ctx context.Context, req infer.DeleteRequest[State]) (resp infer.DeleteResponse, err error) {
+	state, family := req.State, familyOf(ctx, req.State.Args)
+	if err := r.AWS.Reaches(state.Record); err != nil {
+		return resp, err
+	}
+	image, err := r.find(ctx, req.ID, state.Record)
+	if err != nil {
+		return resp, err
+	}
+	if image != nil && tags.Superseded(tags.FromEC2(image.Tags), state.Record) {
+		op.Infof(ctx, "leaving %s as it is: a newer resource has taken it over", req.ID)
+		return resp, nil
+	}
+	p := policyOf(state.Retention).safer(r.announced.safest(string(op.URN(ctx)), req.ID))
+	if image != nil && copying(image.State) && p == (policy{}) {
+		// Its snapshots are certain only once the copy ends, and there may be no later prune.
+		if image, err = r.await(ctx, req.ID, r.lag()); err != nil {
+			return resp, err
+		}
+	}
+
+	self := generation{id: req.ID, Image: types.Image{State: types.ImageStateDeregistered}}
+	if image != nil {
+		if self, err = r.release(ctx, newGeneration(*image), family); err != nil {
+			return resp, err
+		}
+	}
+	if p == forever {
+		if image != nil {
+			op.Infof(ctx, "keeping %s: %s", req.ID, keptForever)
+		}
+		return resp, nil
+	}
+	r.prune(ctx, family, self, p)
+	return resp, ctx.Err()
+}
+
+func (r *RetainedAmiCopy) release(ctx context.Context, g generation, family string) (generation, error) {
+	if g.released() {
+		return g, nil
+	}
+	g.releasedAt = time.Now().Truncate(time.Second)
+	books := map[string]string{familyKey: tags.Format + family, releasedKey: releaseTag(g.id, g.releasedAt)}
+	if err := r.writeTags(ctx, g.id, books); err != nil {
+		return g, fmt.Errorf("releasing the image, which stays as it is: %w", err)
+	}
+	return g, nil
+}

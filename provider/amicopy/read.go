@@ -1,0 +1,170 @@
+package amicopy
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/pulumi/pulumi-go-provider/infer"
+
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/op"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/tags"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/wait"
+	"github.com/ec2ops/pulumi-ec2ops/provider/usage"
+)
+
+// usualLag bounds the waits for an image that is more likely gone than too new.
+const usualLag = time.Minute
+
+func (r *RetainedAmiCopy) lag() time.Duration { return min(usualLag, r.AWS.Propagation) }
+
+// Read refreshes or imports an image.
+func (r *RetainedAmiCopy) Read(ctx context.Context, req infer.ReadRequest[Args, State]) (resp infer.ReadResponse[Args, State], err error) {
+	id, inputs, state := strings.TrimSpace(req.ID), req.Inputs, req.State
+	if err := r.AWS.Reaches(state.Record); err != nil {
+		return resp, err
+	}
+	if !imagePattern.MatchString(id) {
+		return resp, fmt.Errorf("the id must be an image id such as ami-0123456789abcdef0, not %q", id)
+	}
+	image, err := r.find(ctx, id, state.Record)
+	if image == nil {
+		return resp, err
+	}
+	if state.Region == "" {
+		inputs, state, err = r.importImage(ctx, *image)
+	} else {
+		err = r.refresh(ctx, *image, &state)
+		inputs.Description, inputs.Tags, inputs.DeprecationTime = state.Description, state.Tags, state.DeprecationTime
+		inputs.DeregistrationProtection, inputs.LaunchPermissions = state.DeregistrationProtection, state.LaunchPermissions
+	}
+	if err != nil {
+		return resp, err
+	}
+	r.observe(&state, *image)
+	if retained, ok := r.report(ctx, familyOf(ctx, state.Args), id); ok {
+		state.RetainedImages = retained
+	}
+	state.RetainedImages = op.List(state.RetainedImages)
+	markSecrets(ctx)
+	return infer.ReadResponse[Args, State]{ID: id, Inputs: inputs, State: state}, ctx.Err()
+}
+
+// find returns the image, or nil if it is gone. An unfinished one is given time to be listed.
+func (r *RetainedAmiCopy) find(ctx context.Context, id string, record op.Record) (image *types.Image, err error) {
+	err = wait.Until(ctx, r.AWS.Propagation, func() (pending string, err error) {
+		if image, err = usage.DescribeImage(ctx, r.AWS.EC2, id); image == nil && record.Unfinished != nil {
+			pending = "AWS to list " + id
+		}
+		return pending, err
+	})
+	if wait.TimedOut(err) {
+		return nil, nil
+	}
+	return image, err
+}
+
+// observe records what AWS alone decides.
+func (r *RetainedAmiCopy) observe(state *State, image types.Image) {
+	state.ImageID, state.ImageName, state.ImageState = aws.ToString(image.ImageId), aws.ToString(image.Name), string(image.State)
+	// An image's ARN has no account.
+	state.ARN = fmt.Sprintf("arn:%s:ec2:%s::image/%s", r.AWS.Partition, r.AWS.Region, state.ImageID)
+	state.SnapshotIDs = op.List(usage.SnapshotIDs(image))
+}
+
+// refresh records the live values of what the program declared, and of nothing else.
+func (r *RetainedAmiCopy) refresh(ctx context.Context, image types.Image, state *State) error {
+	live := tags.FromEC2(image.Tags)
+	if len(state.Tags) > 0 {
+		state.Tags = tags.Declared(live, state.Tags)
+	}
+	state.TagsAll = tags.Merge(tags.Declared(live, state.TagsAll))
+	if state.Description != nil {
+		state.Description = nonEmpty(image.Description)
+	}
+	if state.DeprecationTime != nil && !minute(state.DeprecationTime).Equal(minute(image.DeprecationTime)) {
+		state.DeprecationTime = nonEmpty(image.DeprecationTime)
+	}
+	if aws.ToBool(state.DeregistrationProtection) {
+		state.DeregistrationProtection = new(protectionOn(image))
+	}
+	if declared := state.LaunchPermissions.list(); len(declared) > 0 && !copying(image.State) && !failed(image.State) {
+		permissions, err := usage.LaunchPermissions(ctx, r.AWS.EC2, state.ImageID)
+		if err != nil {
+			return err
+		}
+		if granted, revoked := partition(declared, permissions); len(revoked) > 0 {
+			state.LaunchPermissions = permissionsOf(granted)
+		}
+	}
+	return nil
+}
+
+func (r *RetainedAmiCopy) importImage(ctx context.Context, image types.Image) (Args, State, error) {
+	id, live := aws.ToString(image.ImageId), tags.FromEC2(image.Tags)
+	if owner := aws.ToString(image.OwnerId); owner != r.AWS.AccountID {
+		return Args{}, State{}, fmt.Errorf("%s belongs to account %s, so it cannot be imported; name it in sourceAmiId to copy it", id, owner)
+	}
+	args := Args{
+		SourceAmiID: id, Name: image.Name, Description: nonEmpty(image.Description),
+		Tags: tags.Imported(live, r.AWS.DefaultTags), DeprecationTime: nonEmpty(image.DeprecationTime),
+	}
+	if source := nonEmpty(image.SourceImageId); source != nil {
+		args.SourceAmiID, args.SourceAmiRegion = *source, nonEmpty(image.SourceImageRegion)
+	}
+	if claim := live[tags.ClaimKey]; claim != "" {
+		args.Name = new(strings.TrimSuffix(aws.ToString(image.Name), tags.Claim{ID: claim}.Name("", longestName)))
+	}
+	if family, ok := strings.CutPrefix(live[familyKey], tags.Format); ok {
+		args.Family = &family
+	}
+	if p := parsePolicy(live[retentionKey]); p != forever {
+		args.Retention = &AmiRetention{KeepLast: &p.keepLast, MinAgeDays: &p.minAgeDays}
+	}
+	if protectionOn(image) {
+		args.DeregistrationProtection = new(true)
+	}
+	permissions, err := usage.LaunchPermissions(ctx, r.AWS.EC2, id)
+	if err != nil {
+		return Args{}, State{}, err
+	}
+	args.LaunchPermissions = permissionsOf(permissions)
+	if err := r.importEncryption(ctx, image, &args); err != nil {
+		return Args{}, State{}, err
+	}
+
+	state := State{Record: r.AWS.NewRecord(live[tags.ClaimKey])}
+	r.declare(ctx, &state, args)
+	state.Imported = new(true)
+	return args, state, nil
+}
+
+func (r *RetainedAmiCopy) importEncryption(ctx context.Context, image types.Image, args *Args) error {
+	ids := usage.SnapshotIDs(image)
+	if len(ids) == 0 {
+		return nil
+	}
+	out, err := r.AWS.EC2.DescribeSnapshots(ctx, &ec2.DescribeSnapshotsInput{SnapshotIds: ids[:1]})
+	if err != nil {
+		return fmt.Errorf("reading the encryption of snapshot %s: %w", ids[0], err)
+	}
+	if len(out.Snapshots) > 0 && aws.ToBool(out.Snapshots[0].Encrypted) {
+		args.Encrypted, args.KmsKeyID = new(true), nonEmpty(out.Snapshots[0].KmsKeyId)
+	}
+	return nil
+}
+
+func protectionOn(image types.Image) bool {
+	return strings.HasPrefix(aws.ToString(image.DeregistrationProtection), "enabled")
+}
+
+func nonEmpty(text *string) *string {
+	if aws.ToString(text) == "" {
+		return nil
+	}
+	return text
+}
