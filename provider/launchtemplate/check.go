@@ -1,0 +1,159 @@
+package launchtemplate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/pulumi/pulumi-go-provider/infer"
+
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/check"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/model"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/tags"
+)
+
+const (
+	longestName        = 128
+	longestDescription = 255
+	nameCharacters     = `a-zA-Z0-9()./_-`
+)
+
+var (
+	namePattern          = regexp.MustCompile(`^[` + nameCharacters + `]{3,128}$`)
+	imagePattern         = regexp.MustCompile(`^(ami-[0-9a-z]+|` + model.SSMImagePrefix + `\S+)$`)
+	instanceTypePattern  = regexp.MustCompile(`^[a-z0-9-]+\.[a-z0-9-]+$`)
+	profileARNPattern    = regexp.MustCompile(`^arn:[^:]+:iam::[0-9]+:instance-profile/.+$`)
+	pricePattern         = regexp.MustCompile(`^[0-9]+(\.[0-9]+)?$`)
+	amiPattern           = check.ID("ami")
+	templatePattern      = check.ID("lt")
+	securityGroupPattern = check.ID("sg")
+	snapshotPattern      = check.ID("snap")
+	subnetPattern        = check.ID("subnet")
+)
+
+// Check implements infer.CustomCheck.
+func (r *ManagedLaunchTemplate) Check(ctx context.Context, req infer.CheckRequest) (infer.CheckResponse[Args], error) {
+	var lookupErr error
+	resp, err := check.Inputs(ctx, req.NewInputs, func(c *check.Checker, args *Args) {
+		c.Matches("name", args.Name, namePattern, "3 to 128 letters, digits and ( ) . / _ -")
+		c.AtLeast("keepVersions", args.KeepVersions, 1)
+		tags.Check(c, "tags", args.Tags, r.AWS.DefaultTags)
+		args.check(c)
+		// The engine checks without old inputs before every create. For a replacement that is
+		// the one call that comes before anything is deleted, also when Diff is bypassed.
+		if req.OldInputs.Len() == 0 && c.OK() && args.preserves() && c.Known("imageId") {
+			lookupErr = r.refuseReturnToSeed(ctx, c, args.ImageID)
+		}
+	})
+	return resp, errors.Join(err, lookupErr)
+}
+
+func (d *Data) check(c *check.Checker) {
+	d.checkUserData(c)
+	d.respell()
+	c.Matches("imageId", d.ImageID, imagePattern, "an AMI id (ami-...), or "+model.SSMImagePrefix+" followed by a parameter's name")
+	c.Matches("instanceType", d.InstanceType, instanceTypePattern, "a family and a size, such as m7g.large")
+	d.InstanceRequirements.Check(c, "instanceRequirements")
+	if d.InstanceType != nil && d.InstanceRequirements != nil && c.Known("instanceType", "instanceRequirements") {
+		c.Failf("instanceRequirements", "set instanceType or instanceRequirements, not both")
+	}
+	if length := utf8.RuneCountInString(aws.ToString(d.Description)); length > longestDescription {
+		c.Failf("description", "description has %d characters; shorten it to %d", length, longestDescription)
+	}
+	if d.MetadataOptions != nil {
+		c.Between("metadataOptions.httpPutResponseHopLimit", d.MetadataOptions.HTTPPutResponseHopLimit, 1, 64)
+	}
+	d.checkProfile(c)
+	d.checkDevices(c)
+	d.checkNetwork(c)
+	d.checkSpot(c)
+	d.checkTagSpecifications(c)
+}
+
+func (d *Data) checkProfile(c *check.Checker) {
+	profile := d.IAMInstanceProfile
+	if profile == nil || !c.Known("iamInstanceProfile") {
+		return
+	}
+	if profile.Name != nil && profile.ARN != nil {
+		c.Failf("iamInstanceProfile", "set the profile's name or its arn, not both")
+		return
+	}
+	if strings.HasPrefix(aws.ToString(profile.Name), "arn:") {
+		profile.Name, profile.ARN = nil, profile.Name
+	}
+	c.Matches("iamInstanceProfile.arn", profile.ARN, profileARNPattern,
+		"the ARN of an instance profile, not of a role (a bare name goes in iamInstanceProfile.name)")
+}
+
+func (d *Data) checkDevices(c *check.Checker) {
+	seen := map[string]bool{}
+	for i, mapping := range d.BlockDeviceMappings {
+		path := fmt.Sprintf("blockDeviceMappings[%d]", i)
+		if c.Known(path + ".deviceName") {
+			switch {
+			case mapping.DeviceName == "":
+				c.Failf(path+".deviceName", "%s.deviceName is empty; give a name such as /dev/sdf", path)
+			case seen[mapping.DeviceName]:
+				c.Failf(path+".deviceName", "%s is mapped twice; merge the two entries", mapping.DeviceName)
+			}
+			seen[mapping.DeviceName] = true
+		}
+		if mapping.EBS == nil {
+			continue
+		}
+		if c.Known(path) && (mapping.VirtualName != nil || mapping.NoDevice != nil) {
+			c.Failf(path, "%s has ebs, so it can have neither virtualName nor noDevice", path)
+		}
+		c.AtLeast(path+".ebs.volumeSize", mapping.EBS.VolumeSize, 1)
+		c.Matches(path+".ebs.snapshotId", mapping.EBS.SnapshotID, snapshotPattern, "a snapshot id (snap-...)")
+	}
+}
+
+func (d *Data) checkNetwork(c *check.Checker) {
+	const groupID = "a security group's id (sg-...)"
+	c.EachMatches("vpcSecurityGroupIds", d.VPCSecurityGroupIDs, securityGroupPattern, groupID)
+	if len(d.NetworkInterfaces) > 0 && len(d.VPCSecurityGroupIDs) > 0 {
+		c.Failf("vpcSecurityGroupIds", "EC2 launches nothing that has both vpcSecurityGroupIds and networkInterfaces; "+
+			"move the groups to networkInterfaces[0].securityGroups")
+	}
+	for i, networkInterface := range d.NetworkInterfaces {
+		path := fmt.Sprintf("networkInterfaces[%d]", i)
+		c.EachMatches(path+".securityGroups", networkInterface.SecurityGroups, securityGroupPattern, groupID)
+		c.Matches(path+".subnetId", networkInterface.SubnetID, subnetPattern, "a subnet id (subnet-...)")
+	}
+}
+
+func (d *Data) checkSpot(c *check.Checker) {
+	const path = "instanceMarketOptions.spotOptions"
+	spot := d.spotOptions()
+	if spot == nil {
+		return
+	}
+	c.Matches(path+".maxPrice", spot.MaxPrice, pricePattern, "a number of US dollars, such as 0.05")
+	if spot.ValidUntil != nil && c.Known(path+".validUntil") {
+		if _, err := time.Parse(time.RFC3339, *spot.ValidUntil); err != nil {
+			c.Failf(path+".validUntil", "validUntil must be a time such as 2030-01-31T00:00:00Z, not %q", *spot.ValidUntil)
+		}
+	}
+}
+
+func (d *Data) checkTagSpecifications(c *check.Checker) {
+	seen := map[LaunchTemplateTaggedResource]bool{}
+	for i, specification := range d.TagSpecifications {
+		path := fmt.Sprintf("tagSpecifications[%d]", i)
+		tags.Check(c, path+".tags", specification.Tags, nil)
+		if c.Known(path+".resourceType") && seen[specification.ResourceType] {
+			c.Failf(path+".resourceType", "%s is listed twice; merge the two entries", specification.ResourceType)
+		}
+		seen[specification.ResourceType] = true
+	}
+	if c.Known("tagSpecifications") {
+		d.dropEmptyTagSpecifications()
+	}
+}
