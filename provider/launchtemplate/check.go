@@ -14,6 +14,7 @@ import (
 
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/check"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/model"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/op"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/tags"
 )
 
@@ -43,7 +44,7 @@ func (r *ManagedLaunchTemplate) Check(ctx context.Context, req infer.CheckReques
 		c.Matches("name", args.Name, namePattern, "3 to 128 letters, digits and ( ) . / _ -")
 		c.AtLeast("keepVersions", args.KeepVersions, 1)
 		tags.Check(c, "tags", args.Tags, r.AWS.DefaultTags)
-		args.check(c)
+		args.check(ctx, c)
 		// The engine checks without old inputs before every create. For a replacement that is
 		// the one call that comes before anything is deleted, also when Diff is bypassed.
 		if req.OldInputs.Len() == 0 && c.OK() && args.preserves() && c.Known("imageId") {
@@ -53,7 +54,7 @@ func (r *ManagedLaunchTemplate) Check(ctx context.Context, req infer.CheckReques
 	return resp, errors.Join(err, lookupErr)
 }
 
-func (d *Data) check(c *check.Checker) {
+func (d *Data) check(ctx context.Context, c *check.Checker) {
 	d.checkUserData(c)
 	d.respell()
 	c.Matches("imageId", d.ImageID, imagePattern, "an AMI id (ami-...), or "+model.SSMImagePrefix+" followed by a parameter's name")
@@ -73,6 +74,9 @@ func (d *Data) check(c *check.Checker) {
 	d.checkNetwork(c)
 	d.checkSpot(c)
 	d.checkTagSpecifications(c)
+	if c.OK() && !op.Inputs(ctx).HasComputed() && same(*d, Data{Description: d.Description}) {
+		c.Failf("imageId", "EC2 takes no template without launch settings; set at least one, such as imageId or instanceType")
+	}
 }
 
 func (d *Data) checkProfile(c *check.Checker) {

@@ -2,6 +2,7 @@ package launchtemplate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -16,7 +17,10 @@ import (
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/tags"
 )
 
-var notInName = regexp.MustCompile(`[^` + nameCharacters + `]+`)
+var (
+	notInName    = regexp.MustCompile(`[^` + nameCharacters + `]+`)
+	errNameTaken = errors.New("the name is taken")
+)
 
 // Create implements infer.CustomResource.
 func (r *ManagedLaunchTemplate) Create(ctx context.Context, req infer.CreateRequest[Args]) (infer.CreateResponse[State], error) {
@@ -83,11 +87,25 @@ func (r *ManagedLaunchTemplate) findOrMake(ctx context.Context, stem string, sta
 	if err := r.awaitImage(ctx, state.ImageID); err != nil {
 		return template, false, fmt.Errorf("%w; no launch template was created. Set imageId to an available image", err)
 	}
-
-	name := aws.ToString(state.Name)
-	if name == "" {
-		name = claim.Name(notInName.ReplaceAllString(stem, "-"), longestName)
+	if state.Name != nil {
+		return r.makeNamed(ctx, *state.Name, state, claim)
 	}
+
+	// Each try at the same create picks the same name, so that EC2 refuses a duplicate even
+	// while the first is too new for the search above.
+	stem = notInName.ReplaceAllString(stem, "-")
+	repeatable := tags.Claim{ID: claim.Owner}
+	for _, t := range earlier {
+		repeatable.ID += aws.ToString(t.LaunchTemplateId)
+	}
+	template, adopted, err = r.makeNamed(ctx, repeatable.Name(stem, longestName), state, claim)
+	if errors.Is(err, errNameTaken) {
+		return r.makeNamed(ctx, claim.Name(stem, longestName), state, claim)
+	}
+	return template, adopted, err
+}
+
+func (r *ManagedLaunchTemplate) makeNamed(ctx context.Context, name string, state State, claim tags.Claim) (template types.LaunchTemplate, adopted bool, err error) {
 	out, err := r.AWS.EC2.CreateLaunchTemplate(ctx, &ec2.CreateLaunchTemplateInput{
 		LaunchTemplateName: &name, LaunchTemplateData: state.request(), VersionDescription: state.Description,
 		TagSpecifications: []types.TagSpecification{{
@@ -95,12 +113,11 @@ func (r *ManagedLaunchTemplate) findOrMake(ctx context.Context, stem string, sta
 		}},
 	})
 	if awserr.Is(err, "InvalidLaunchTemplateName.AlreadyExistsException") {
-		// It may be ours after all, and too new for the search above.
 		err = r.pastLag(ctx, "launch template "+name, func() error {
 			template, err = r.byName(ctx, name)
 			return err
 		})
-		if err == nil && !halfMade(template) {
+		if err == nil && !claim.Adopts(tags.FromEC2(template.Tags)) {
 			err = nameTaken(template)
 		}
 		return template, true, err
@@ -113,9 +130,9 @@ func (r *ManagedLaunchTemplate) findOrMake(ctx context.Context, stem string, sta
 }
 
 func nameTaken(holder types.LaunchTemplate) error {
-	return fmt.Errorf("the name %s is taken by launch template %s. Bring that into the stack with `pulumi import`, "+
+	return fmt.Errorf("%w: %s belongs to launch template %s. Bring that into the stack with `pulumi import`, "+
 		"choose another name or none, or, if this is its replacement, set the resource option deleteBeforeReplace",
-		aws.ToString(holder.LaunchTemplateName), aws.ToString(holder.LaunchTemplateId))
+		errNameTaken, aws.ToString(holder.LaunchTemplateName), aws.ToString(holder.LaunchTemplateId))
 }
 
 // adopt claims a half-made template and brings it to the program, which may have changed since.

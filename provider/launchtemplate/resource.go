@@ -44,7 +44,7 @@ func (r *ManagedLaunchTemplate) Annotate(a infer.Annotator) { a.Describe(r, reso
 // Args are the inputs.
 type Args struct {
 	Data
-	Name                 *string           `pulumi:"name,optional" is:"replace" doc:"The template's name. Defaults to the resource's, with a random suffix. A change replaces the template."`
+	Name                 *string           `pulumi:"name,optional" is:"replace" doc:"The template's name. Defaults to the resource's, with a suffix. A change replaces the template."`
 	Tags                 map[string]string `pulumi:"tags,optional" doc:"Tags for the template itself. A change makes no version. To tag instances, use tagSpecifications."`
 	PreserveImageID      *bool             `pulumi:"preserveImageId,optional" default:"false" doc:"Leave the image to another tool, such as EC2 Image Builder. imageId then only seeds version 1, and each later version carries the image of the live default version."`
 	UpdateDefaultVersion *bool             `pulumi:"updateDefaultVersion,optional" default:"true" doc:"Make each version that is written the default."`
