@@ -6,9 +6,11 @@ import (
 	p "github.com/pulumi/pulumi-go-provider"
 	"github.com/pulumi/pulumi-go-provider/infer"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/tokens"
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"github.com/ec2ops/pulumi-ec2ops/provider/amicopy"
 	"github.com/ec2ops/pulumi-ec2ops/provider/asg"
+	"github.com/ec2ops/pulumi-ec2ops/provider/fleet"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/cloud"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/op"
 	"github.com/ec2ops/pulumi-ec2ops/provider/launchtemplate"
@@ -19,8 +21,13 @@ import (
 // Name is the name of the Pulumi package.
 const Name = "ec2ops"
 
-// Version is the package's version. A release build overrides it with the linker's -X flag.
-var Version = "0.1.0"
+// A release build overrides these with the linker's -X flag.
+var (
+	// Version is the package's version.
+	Version = "0.1.0"
+	// PluginDownloadURL is where Pulumi fetches the plugin from, if it has been published.
+	PluginDownloadURL = ""
+)
 
 // Level says how a message is shown: "status", "info" or "warning".
 type Level = op.Level
@@ -38,12 +45,16 @@ func New(options Options) p.Provider {
 	}
 	session := &cloud.Session{}
 	inferred := infer.Provider(infer.Options{
-		Config: infer.Config(&Config{session: session, httpClient: options.HTTPClient}),
+		Metadata: metadata(),
+		Config:   infer.Config(&Config{session: session, httpClient: options.HTTPClient}),
 		Resources: []infer.InferredResource{
 			infer.Resource(&amicopy.RetainedAmiCopy{AWS: session}),
 			infer.Resource(&launchtemplate.ManagedLaunchTemplate{AWS: session}),
 			infer.Resource(&asg.RollingAsg{AWS: session}),
 			infer.Resource(&volume.DetachableVolume{AWS: session}),
+		},
+		Components: []infer.InferredComponent{
+			fleet.Component(pulumi.Version(Version), pulumi.PluginDownloadURL(PluginDownloadURL)),
 		},
 		Functions: []infer.InferredFunction{infer.Function(&usage.GetImageUsage{AWS: session})},
 		ModuleMap: map[tokens.ModuleName]tokens.ModuleName{
@@ -52,5 +63,6 @@ func New(options Options) p.Provider {
 		},
 	})
 	inferred.DiffConfig = diffConfig
+	inferred.GetSchema = completeSchema(inferred.GetSchema)
 	return op.Wrap(inferred, options.Log)
 }
