@@ -1,0 +1,69 @@
+name: fleet-yaml
+description: A web tier and a pool of workers that take a new AMI without an outage.
+runtime: yaml
+config:
+  sourceAmiId:
+    type: string
+    description: The AMI to ship. Change it to roll the fleet.
+  subnetIds:
+    type: array
+    items:
+      type: string
+    description: The subnets to launch in.
+  targetGroupArns:
+    type: array
+    items:
+      type: string
+    default: []
+    description: Target groups in which a new web instance must be healthy.
+  bakeSeconds:
+    type: integer
+    default: 60
+    description: How long a new instance must stay healthy before an old one goes.
+
+resources:
+  # The web tier, from the three resources.
+  image:
+    type: ec2ops:RetainedAmiCopy
+    properties:
+      sourceAmiId: ${sourceAmiId}
+      encrypted: true
+      retention:
+        keepLast: 2
+  template:
+    type: ec2ops:ManagedLaunchTemplate
+    properties:
+      imageId: ${image.imageId}
+      instanceType: t3.micro
+      metadataOptions:
+        httpTokens: required
+  web:
+    type: ec2ops:RollingAsg
+    properties:
+      launchTemplate: ${template.ref}
+      vpcZoneIdentifiers: ${subnetIds}
+      targetGroupArns: ${targetGroupArns}
+      minSize: 2
+      maxSize: 4
+      rollout:
+        bakeSeconds: ${bakeSeconds}
+
+  # The workers: the same three in one declaration.
+  workers:
+    type: ec2ops:RollingFleet
+    properties:
+      sourceAmiId: ${sourceAmiId}
+      instanceType: t3.micro
+      subnetIds: ${subnetIds}
+      minSize: 1
+      maxSize: 2
+      rollout:
+        bakeSeconds: ${bakeSeconds}
+      tags:
+        Name: worker
+
+outputs:
+  webGroup: ${web.name}
+  webImage: ${image.imageId}
+  workerGroup: ${workers.autoScalingGroupName}
+  workerImage: ${workers.imageId}

@@ -1,0 +1,46 @@
+name: image-builder
+description: A fleet whose image EC2 Image Builder publishes, and no deploy takes back.
+runtime: yaml
+config:
+  seedAmiId:
+    type: string
+    description: The image of the template's first version. It is ignored afterwards.
+  subnetIds:
+    type: array
+    items:
+      type: string
+    description: The subnets to launch in.
+  instanceType:
+    type: string
+    default: t3.micro
+  bakeSeconds:
+    type: integer
+    default: 60
+    description: How long a new instance must stay healthy before an old one goes.
+
+resources:
+  template:
+    type: ec2ops:ManagedLaunchTemplate
+    properties:
+      imageId: ${seedAmiId}
+      preserveImageId: true
+      instanceType: ${instanceType}
+  group:
+    type: ec2ops:RollingAsg
+    properties:
+      # Under $Default, an `up` rolls out Image Builder's latest version without a refresh.
+      launchTemplate:
+        id: ${template.launchTemplateId}
+        version: $Default
+      vpcZoneIdentifiers: ${subnetIds}
+      minSize: 2
+      maxSize: 4
+      rollout:
+        bakeSeconds: ${bakeSeconds}
+        # Under an alias the group cannot see a version that the same `up` makes. This tells it.
+        triggers:
+          - ${instanceType}
+
+outputs:
+  launchTemplateId: ${template.launchTemplateId}
+  group: ${group.name}

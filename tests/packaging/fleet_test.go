@@ -1,0 +1,155 @@
+package packaging_test
+
+import (
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/ec2ops/pulumi-ec2ops/tests/awssim"
+	"github.com/ec2ops/pulumi-ec2ops/tests/sandbox"
+)
+
+// sizes are those of the two groups in each fleet example, by the prefix of their outputs.
+var sizes = map[string]int{"web": 2, "worker": 1}
+
+// startFleet brings up a fleet example, and returns its outputs.
+func (p *project) startFleet() map[string]string {
+	p.t.Helper()
+	p.configure(map[string]string{
+		"sourceAmiId": p.sim.AddImage(awssim.Image{Name: "release-1"}), "bakeSeconds": "1",
+		"subnetIds[0]": p.sim.Subnets()[0], "subnetIds[1]": p.sim.Subnets()[1], "targetGroupArns[0]": p.sim.AddTargetGroup("web"),
+	})
+	outputs := p.up()
+	for tier, size := range sizes {
+		p.requireServing(outputs[tier+"Group"], outputs[tier+"Image"], size)
+	}
+	return outputs
+}
+
+// fleetLifecycle takes a fleet example through up, a rollout, refresh and destroy.
+func (p *project) fleetLifecycle() {
+	t := p.t
+	before := p.startFleet()
+	settled := map[string]int{}
+	for tier := range sizes {
+		settled[tier] = len(p.sim.History(before[tier+"Group"]))
+	}
+
+	p.configure(map[string]string{"sourceAmiId": p.sim.AddImage(awssim.Image{Name: "release-2"})})
+	after := p.up()
+	for tier, size := range sizes {
+		group := before[tier+"Group"]
+		require.NotEqual(t, before[tier+"Image"], after[tier+"Image"])
+		p.requireServing(group, after[tier+"Image"], size)
+		for _, sample := range p.sim.History(group)[settled[tier]:] {
+			require.GreaterOrEqual(t, sample.Serving, size, "%s lost capacity", group)
+		}
+		view, _ := p.sim.Group(group)
+		assert.Equal(t, []int{size, 2 * size}, []int{view.Min, view.Max})
+	}
+
+	p.requireQuiet()
+
+	p.destroy()
+	for tier := range sizes {
+		_, exists := p.sim.Group(before[tier+"Group"])
+		assert.False(t, exists)
+	}
+	templates, err := p.sim.EC2().DescribeLaunchTemplates(t.Context(), &ec2.DescribeLaunchTemplatesInput{})
+	require.NoError(t, err)
+	assert.Empty(t, templates.LaunchTemplates)
+	copies := []string{before["webImage"], after["webImage"], before["workerImage"], after["workerImage"]}
+	images, err := p.sim.EC2().DescribeImages(t.Context(), &ec2.DescribeImagesInput{ImageIds: copies})
+	require.NoError(t, err)
+	assert.Len(t, images.Images, len(copies), "retention keeps the last two of each")
+}
+
+// inEachWay runs the lifecycle inline, and with a plain `pulumi up` too if the language's host is
+// on PATH. prepare installs the SDK in a new project, and returns the project and its driver.
+func inEachWay(t *testing.T, runtime string, prepare func(*testing.T) (*project, []string)) {
+	t.Run("inline", func(t *testing.T) {
+		t.Parallel()
+		p, driver := prepare(t)
+		p.driver = driver
+		p.fleetLifecycle()
+	})
+	if _, err := exec.LookPath("pulumi-language-" + runtime); err == nil {
+		t.Run("plain", func(t *testing.T) {
+			t.Parallel()
+			p, _ := prepare(t)
+			p.box.Setenv("PULUMI_IGNORE_AMBIENT_PLUGINS", "")
+			p.fleetLifecycle()
+		})
+	}
+}
+
+func TestFleetInYAML(t *testing.T) {
+	t.Parallel()
+	newProject(t, "fleet-yaml", sandbox.New).fleetLifecycle()
+}
+
+// runInline takes over before the example's own main.
+const runInline = `package main
+
+import (
+	"os"
+
+	"github.com/ec2ops/pulumi-ec2ops/tests/packaging/inline"
+)
+
+func init() {
+	if len(os.Args) > 1 {
+		inline.Main(deploy)
+	}
+}
+`
+
+func TestFleetInGo(t *testing.T) {
+	t.Parallel()
+	inEachWay(t, "go", func(t *testing.T) (*project, []string) {
+		p := newProject(t, "fleet-go", sandbox.New)
+		p.write("inline.go", runInline)
+		sdk := filepath.Join(p.box.Checkout, "sdk", "go")
+		require.NoError(t, build(p.dir, "go", "mod", "edit", "-replace", "github.com/ec2ops/pulumi-ec2ops/sdk/go="+sdk))
+		require.NoError(t, build(p.dir, "go", "work", "init", ".", p.box.Checkout))
+		require.NoError(t, build(p.dir, "go", "build", "-ldflags", "-s -w", "-o", "driver"))
+		return p, []string{"./driver"}
+	})
+}
+
+func TestFleetInTypeScriptFromTheReleaseFiles(t *testing.T) {
+	t.Parallel()
+	inEachWay(t, "nodejs", func(t *testing.T) (*project, []string) {
+		p, dist := fromRelease(t, "fleet-typescript")
+		// The tools' lock file pins the dependencies, to versions that are in npm's cache.
+		p.copy(filepath.Join(p.box.Checkout, "tools", "node", "package-lock.json"))
+		p.copy(filepath.Join("inline", "driver.ts"))
+		tarball := filepath.Join(dist, "ec2ops-pulumi-ec2ops-"+releaseVersion+".tgz")
+		require.NoError(t, build(p.dir, "npm", "install", "--prefer-offline", "--ignore-scripts", "--no-audit", "--no-fund", tarball))
+		p.run("node_modules/.bin/tsc")
+		return p, []string{"node", "bin/driver.js"}
+	})
+}
+
+func TestFleetInPythonFromTheReleaseFiles(t *testing.T) {
+	t.Parallel()
+	inEachWay(t, "python", func(t *testing.T) (*project, []string) {
+		p, dist := fromRelease(t, "fleet-python")
+		p.copy(filepath.Join("inline", "driver.py"))
+		// The project's own environment sees pip and pulumi in the tools' one.
+		const python, sitePackages = "venv/bin/python", "import sysconfig; print(sysconfig.get_path('purelib'))"
+		tools := filepath.Join(p.box.Checkout, ".build", python)
+		p.run(tools, "-m", "venv", "--without-pip", "venv")
+		p.run(python, "-c", fmt.Sprintf("import sysconfig; open(sysconfig.get_path('purelib') + '/tools.pth', 'w').write(%q)",
+			strings.TrimSpace(p.run(tools, "-c", sitePackages))))
+		p.run(python, "-m", "pip", "install", "--no-index", "--disable-pip-version-check",
+			filepath.Join(dist, "pulumi_ec2ops-"+releaseVersion+"-py3-none-any.whl"))
+		return p, []string{python, "driver.py"}
+	})
+}
