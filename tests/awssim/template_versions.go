@@ -135,8 +135,23 @@ func (r *region) createLaunchTemplateVersion(in *ec2.CreateLaunchTemplateVersion
 		data = source.inherited()
 	}
 	overlay(data, in.LaunchTemplateData)
-	described, err := t.addVersion(data, in.VersionDescription).describe(val(in.ResolveAlias))
-	return &ec2.CreateLaunchTemplateVersionOutput{LaunchTemplateVersion: &described}, err
+	v := t.addVersion(data, in.VersionDescription)
+	described, err := v.describe(val(in.ResolveAlias))
+	return &ec2.CreateLaunchTemplateVersionOutput{LaunchTemplateVersion: &described, Warning: v.warning()}, err
+}
+
+// warning reports an invalid combination in a successful reply. AWS does not document which
+// ones it notices, so this one stands for them all.
+func (v *version) warning() *types.ValidationWarning {
+	for _, mapping := range v.data.BlockDeviceMappings {
+		if ebs := val(mapping.Ebs); ebs.Iops != nil && oneOf(ebs.VolumeType, types.VolumeTypeSt1, types.VolumeTypeSc1) {
+			return &types.ValidationWarning{Errors: []types.ValidationError{{
+				Code:    new("InvalidParameterCombination"),
+				Message: new("The parameter iops is not supported for " + string(ebs.VolumeType) + " volumes."),
+			}}}
+		}
+	}
+	return nil
 }
 
 func (v *version) describe(resolveAlias bool) (types.LaunchTemplateVersion, error) {

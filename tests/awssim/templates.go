@@ -74,7 +74,7 @@ func (r *region) createLaunchTemplate(in *ec2.CreateLaunchTemplateInput) (*ec2.C
 	t.defaultVersion = t.addVersion(convert[templateData](in.LaunchTemplateData), in.VersionDescription)
 	r.templates.put(t.id, t)
 	r.templateNames[name] = t
-	return &ec2.CreateLaunchTemplateOutput{LaunchTemplate: new(t.describe())}, nil
+	return &ec2.CreateLaunchTemplateOutput{LaunchTemplate: new(t.describe()), Warning: t.defaultVersion.warning()}, nil
 }
 
 func (t *template) describe() types.LaunchTemplate {
