@@ -2,24 +2,24 @@ name: fleet-yaml
 description: A web tier and a pool of workers that take a new AMI without an outage.
 runtime: yaml
 config:
+  # The AMI to ship. Change it to roll the fleet.
   sourceAmiId:
     type: string
-    description: The AMI to ship. Change it to roll the fleet.
+  # The subnets to launch in.
   subnetIds:
     type: array
     items:
       type: string
-    description: The subnets to launch in.
+  # Target groups in which a new web instance must be healthy.
   targetGroupArns:
     type: array
     items:
       type: string
     default: []
-    description: Target groups in which a new web instance must be healthy.
+  # How long a new instance must stay healthy before an old one goes.
   bakeSeconds:
     type: integer
     default: 60
-    description: How long a new instance must stay healthy before an old one goes.
 
 resources:
   # The web tier, from the three resources.

@@ -2,21 +2,21 @@ name: image-builder
 description: A fleet whose image EC2 Image Builder publishes, and no deploy takes back.
 runtime: yaml
 config:
+  # The image of the template's first version. It is ignored afterwards.
   seedAmiId:
     type: string
-    description: The image of the template's first version. It is ignored afterwards.
+  # The subnets to launch in.
   subnetIds:
     type: array
     items:
       type: string
-    description: The subnets to launch in.
   instanceType:
     type: string
     default: t3.micro
+  # How long a new instance must stay healthy before an old one goes.
   bakeSeconds:
     type: integer
     default: 60
-    description: How long a new instance must stay healthy before an old one goes.
 
 resources:
   template:

@@ -2,18 +2,18 @@ name: stateful-instance
 description: One server whose data volume follows it to each new AMI.
 runtime: yaml
 config:
+  # The server's image. Change it to replace the server.
   amiId:
     type: string
-    description: The server's image. Change it to replace the server.
   subnetId:
     type: string
+  # The subnet's zone. A volume never leaves its zone.
   availabilityZone:
     type: string
-    description: The subnet's zone. A volume never leaves its zone.
+  # How long the new server must stay healthy before it gets the volume.
   bakeSeconds:
     type: integer
     default: 60
-    description: How long the new server must stay healthy before it gets the volume.
 
 resources:
   template:
