@@ -40,6 +40,9 @@ func Inputs[I any](ctx context.Context, inputs property.Map, rules func(*Checker
 // Known reports whether the inputs at all the paths are known.
 func (c *Checker) Known(paths ...string) bool { return op.Known(c.ctx, paths...) }
 
+// Unknown reports whether a top-level input is unknown as a whole, and so may yet be absent.
+func (c *Checker) Unknown(key string) bool { return op.Inputs(c.ctx).Get(key).IsComputed() }
+
 // Failf refuses the property at path. The reason should name the remedy.
 func (c *Checker) Failf(path, format string, args ...any) {
 	c.failures = append(c.failures, p.CheckFailure{Property: path, Reason: fmt.Sprintf(format, args...)})

@@ -7,6 +7,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/awserr"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/wait"
 )
 
@@ -26,3 +27,11 @@ func newRetryer(maxRetries int) aws.Retryer {
 		})
 	})
 }
+
+// ResendOnlyIfThrottled narrows a retryer for a call that must not happen twice, or that is not
+// worth waiting for. A throttled call is known to have done nothing.
+func ResendOnlyIfThrottled(retryer aws.Retryer) aws.Retryer { return throttlesOnly{retryer} }
+
+type throttlesOnly struct{ aws.Retryer }
+
+func (throttlesOnly) IsErrorRetryable(err error) bool { return awserr.Throttled(err) }

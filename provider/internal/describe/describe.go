@@ -82,6 +82,19 @@ func Fields(a infer.Annotator, target any) {
 	}
 }
 
+// Defaults returns a T whose optional fields hold the defaults of their tags.
+func Defaults[T any]() (defaults T) {
+	value := reflect.ValueOf(&defaults).Elem()
+	for _, property := range Properties(value.Type()) {
+		if text, ok := property.Tag.Lookup("default"); ok {
+			pointer := reflect.New(property.Type.Elem())
+			pointer.Elem().Set(reflect.ValueOf(parse(text, property.Type)))
+			value.FieldByIndex(property.Index).Set(pointer)
+		}
+	}
+	return defaults
+}
+
 func parse(text string, t reflect.Type) any {
 	if t.Kind() == reflect.Pointer {
 		t = t.Elem()

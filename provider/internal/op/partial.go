@@ -43,6 +43,9 @@ func Cleanup(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.WithoutCancel(ctx), cleanupTime)
 }
 
+// Word returns err as the user would be shown it, for a state or another message.
+func Word(ctx context.Context, err error) string { return current(ctx).word(err) }
+
 func (o *operation) word(err error) string { return o.secrets.redact(explain(err)) }
 
 func explain(err error) string {

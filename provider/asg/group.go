@@ -1,0 +1,167 @@
+package asg
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/diff"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/mirror"
+	"github.com/ec2ops/pulumi-ec2ops/provider/rollout"
+)
+
+const rebalanceProcess = "AZRebalance"
+
+// group is the live group at one moment, with its bookkeeping read.
+type group struct {
+	types.AutoScalingGroup
+	name string
+	tags map[string]string
+	// journal is that of an unfinished rollout, or nil.
+	journal *rollout.Journal
+	cutoff  cutoff
+}
+
+func newGroup(live types.AutoScalingGroup) (*group, error) {
+	g := &group{AutoScalingGroup: live, name: aws.ToString(live.AutoScalingGroupName), tags: map[string]string{}}
+	for _, tag := range live.Tags {
+		g.tags[aws.ToString(tag.Key)] = aws.ToString(tag.Value)
+	}
+	return g, g.readMarks()
+}
+
+func (g *group) deleting() bool { return aws.ToString(g.Status) != "" }
+
+func (g *group) sizes() rollout.Sizes {
+	return rollout.Sizes{
+		Min: int(aws.ToInt32(g.MinSize)), Max: int(aws.ToInt32(g.MaxSize)), Desired: int(aws.ToInt32(g.DesiredCapacity)),
+	}
+}
+
+// ownSizes are the sizes without what an unfinished rollout has borrowed.
+func (g *group) ownSizes() rollout.Sizes {
+	if g.journal != nil {
+		return g.journal.Observe(g.sizes()).Own
+	}
+	return g.sizes()
+}
+
+func (g *group) suspended() []string {
+	var names []string
+	for _, process := range g.SuspendedProcesses {
+		names = append(names, aws.ToString(process.ProcessName))
+	}
+	return names
+}
+
+func (g *group) suspends(process string) bool { return slices.Contains(g.suspended(), process) }
+
+// ownSuspended is suspended without what an unfinished rollout has added.
+func (g *group) ownSuspended() []string {
+	if g.journal != nil && g.journal.Suspended {
+		return without(g.suspended(), []string{rebalanceProcess})
+	}
+	return g.suspended()
+}
+
+func (g *group) metrics() []string {
+	var names []string
+	for _, metric := range g.EnabledMetrics {
+		names = append(names, aws.ToString(metric.Metric))
+	}
+	return names
+}
+
+func (g *group) subnets() []string {
+	return strings.FieldsFunc(aws.ToString(g.VPCZoneIdentifier), func(r rune) bool { return r == ',' || r == ' ' })
+}
+
+func (g *group) settings() Settings {
+	settings := mirror.To[Settings](g.AutoScalingGroup)
+	if settings.HealthCheckType != nil {
+		settings.HealthCheckType = new(healthCheckType(strings.Split(*settings.HealthCheckType, ",")))
+	}
+	return settings
+}
+
+func (g *group) source() Source {
+	source := mirror.To[Source](g.AutoScalingGroup)
+	switch {
+	case source.MixedInstancesPolicy != nil:
+		return Source{MixedInstancesPolicy: source.MixedInstancesPolicy}
+	case source.LaunchTemplate != nil:
+		return Source{LaunchTemplate: source.LaunchTemplate}
+	}
+	return source
+}
+
+func (g *group) launchesFrom(source Source) bool { return diff.Equal(g.source().as(source), source) }
+
+func (g *group) facts() ([]AsgInstance, AsgInstanceCounts) {
+	facts := []AsgInstance{}
+	var counts AsgInstanceCounts
+	tally := func(count *int, holds bool) {
+		if holds {
+			*count++
+		}
+	}
+	for _, instance := range g.Instances {
+		fact := mirror.To[AsgInstance](instance)
+		if instance.LaunchTemplate != nil {
+			fact.LaunchTemplateVersion = instance.LaunchTemplate.Version
+		}
+		facts = append(facts, fact)
+		tally(&counts.Healthy, healthy(instance))
+		tally(&counts.Unhealthy, !healthy(instance))
+		tally(&counts.InService, inService(instance))
+		tally(&counts.Viable, inService(instance) && healthy(instance))
+		tally(&counts.Pending, strings.HasPrefix(fact.LifecycleState, "Pending"))
+		tally(&counts.Terminating, strings.HasPrefix(fact.LifecycleState, "Terminating"))
+	}
+	slices.SortFunc(facts, func(a, b AsgInstance) int { return cmp.Compare(a.InstanceID, b.InstanceID) })
+	return facts, counts
+}
+
+func idOf(instance types.Instance) string { return aws.ToString(instance.InstanceId) }
+
+func healthy(instance types.Instance) bool {
+	return strings.EqualFold(aws.ToString(instance.HealthStatus), "Healthy")
+}
+
+func inService(instance types.Instance) bool {
+	return instance.LifecycleState == types.LifecycleStateInService
+}
+
+// retained instances stay until somebody terminates them, so they are never waited for.
+func retained(instance types.Instance) bool {
+	return strings.HasSuffix(string(instance.LifecycleState), ":Retained")
+}
+
+func placeOf(instance types.Instance) rollout.Place {
+	switch state := string(instance.LifecycleState); {
+	case strings.Contains(state, "Terminat") || strings.HasPrefix(state, "Detach"):
+		return rollout.Leaving
+	case strings.HasPrefix(state, "Warmed:"):
+		return rollout.Warm
+	case strings.HasSuffix(state, "Standby"):
+		return rollout.Standby
+	}
+	return rollout.Active
+}
+
+// without returns the items that are not in others, or nil.
+func without(items, others []string) []string {
+	var rest []string
+	for _, item := range items {
+		if !slices.Contains(others, item) && !slices.Contains(rest, item) {
+			rest = append(rest, item)
+		}
+	}
+	return rest
+}
+
+// among returns the items that are in others too, or nil.
+func among(items, others []string) []string { return without(items, without(items, others)) }

@@ -1,0 +1,76 @@
+package rollout
+
+import (
+	"cmp"
+	"slices"
+)
+
+// victims picks count of the candidates: those that serve nothing first, then from the fullest zone.
+func (p *planner) victims(candidates []Instance, count int) []string {
+	candidates = slices.Clone(candidates)
+	all, old := perZone(p.old, p.kept, p.passed, p.unproven), perZone(p.old)
+	var ids []string
+	for range count {
+		victim := slices.MinFunc(candidates, func(a, b Instance) int {
+			return cmp.Or(
+				rank(failing(b))-rank(failing(a)),
+				all[b.Zone]-all[a.Zone],
+				old[b.Zone]-old[a.Zone],
+				cmp.Compare(a.ID, b.ID))
+		})
+		ids = append(ids, victim.ID)
+		all[victim.Zone]--
+		old[victim.Zone]--
+		candidates = slices.DeleteFunc(candidates, func(i Instance) bool { return i.ID == victim.ID })
+	}
+	return ids
+}
+
+// mostBalanceRounds bounds the extra work where a zone will not take instances.
+const mostBalanceRounds = 2
+
+// balance marks new instances to be replaced again, if the rollout would leave the zones uneven.
+//
+// Auto Scaling launches into the emptiest zone, counting old instances. With one each in a, b
+// and c, two successors can land in a, and the group ends as 2/1/0. Left like that, AZRebalance
+// would move an instance once it is resumed, with no regard for the gates.
+func (p *planner) balance() {
+	final := perZone(p.kept, p.passed, p.unproven)
+	if !p.policy.Balance || p.policy.TerminateFirst || !p.journal.Suspended || len(p.Zones) < 2 ||
+		p.memory.balanceRounds >= mostBalanceRounds || len(p.kept)+len(p.passed)+len(p.unproven) != p.base ||
+		slices.ContainsFunc(p.Setbacks, func(s Setback) bool { return s.Kind == NoCapacity }) {
+		return
+	}
+	byCount := func(a, b string) int { return final[a] - final[b] }
+	moved := 0
+	for ; moved < p.batch; moved++ {
+		fullest, emptiest := slices.MaxFunc(p.Zones, byCount), slices.MinFunc(p.Zones, byCount)
+		i := slices.IndexFunc(p.passed, func(i Instance) bool { return i.Zone == fullest && !i.Protected })
+		if final[fullest]-final[emptiest] < 2 || i < 0 {
+			break
+		}
+		final[fullest]--
+		final[emptiest]++
+		p.memory.misplaced = append(slices.Clip(p.memory.misplaced), p.passed[i].ID)
+		p.old = append(p.old, p.passed[i])
+		p.passed = slices.Delete(p.passed, i, i+1)
+	}
+	if moved > 0 {
+		p.memory.balanceRounds++
+	}
+}
+
+func perZone(lists ...[]Instance) map[string]int {
+	counts := map[string]int{}
+	for _, instance := range slices.Concat(lists...) {
+		counts[instance.Zone]++
+	}
+	return counts
+}
+
+func rank(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
