@@ -49,7 +49,7 @@ func (s *Sim) Unmount(volumeID string) {
 }
 
 func (s *Sim) attachmentsOf(volumeID string) []*attachment {
-	return mustFind(s, volumeID, func(r *region) *table[*volume] { return &r.volumes }).attachments
+	return s.mustFindVolume(volumeID).attachments
 }
 
 func (a *attachment) unmount() {
@@ -147,9 +147,9 @@ func (r *region) attachVolume(in *ec2.AttachVolumeInput) (*ec2.AttachVolumeOutpu
 	case len(v.attachments) >= 16 || len(i.attachments) >= 27:
 		return nil, refuse("AttachmentLimitExceeded", "The attachment limit of %s or %s has been reached", v.id, i.id)
 	}
-	a := v.attach(i, device)
+	a, stuck := v.attach(i, device), v.faults.Attach
 	r.after(r.timing.Attach, func() {
-		if a.state == types.VolumeAttachmentStateAttaching {
+		if a.state == types.VolumeAttachmentStateAttaching && !stuck {
 			a.state = types.VolumeAttachmentStateAttached
 		}
 	})

@@ -57,7 +57,11 @@ func (r *region) createSnapshot(in *ec2.CreateSnapshotInput) (*ec2.CreateSnapsho
 	v.nextSnapshotAt = r.now.Add(min(r.timing.Snapshot, 15*time.Second))
 	s := r.newSnapshot(v.size, tags[types.ResourceTypeSnapshot])
 	s.volumeID, s.description, s.key = v.id, val(in.Description), v.key
-	r.after(r.timing.Snapshot, func() { s.state = types.SnapshotStateCompleted })
+	outcome := types.SnapshotStateCompleted
+	if v.faults.Snapshot {
+		outcome = types.SnapshotStateError
+	}
+	r.after(r.timing.Snapshot, func() { s.state = outcome })
 	return convert[ec2.CreateSnapshotOutput](new(s.describe())), nil
 }
 

@@ -29,6 +29,30 @@ type volume struct {
 	attachments    []*attachment
 	modifications  []*types.VolumeModification
 	nextSnapshotAt time.Time
+	faults         VolumeFaults
+}
+
+// VolumeFaults are requests that EBS accepts for a volume, and that fail later.
+type VolumeFaults struct {
+	Attach   bool // the attachment stays attaching
+	Modify   bool // the modification ends as failed
+	Snapshot bool // the snapshot ends in error
+}
+
+// SetVolumeFaults applies to the requests that are made from now on.
+func (s *Sim) SetVolumeFaults(volumeID string, faults VolumeFaults) {
+	defer s.enter()()
+	s.mustFindVolume(volumeID).faults = faults
+}
+
+// BreakVolume puts a volume into the error state, as a failure of its hardware does.
+func (s *Sim) BreakVolume(volumeID string) {
+	defer s.enter()()
+	s.mustFindVolume(volumeID).state = types.VolumeStateError
+}
+
+func (s *Sim) mustFindVolume(id string) *volume {
+	return mustFind(s, id, func(r *region) *table[*volume] { return &r.volumes })
 }
 
 // performance is the part of a volume that can be modified.
@@ -144,7 +168,11 @@ func (r *region) createVolume(in *ec2.CreateVolumeInput) (*ec2.CreateVolumeOutpu
 		// It goes before it can be seen, so the failure looks just like lag.
 		r.volumes.remove(v.id)
 	}
-	r.after(r.timing.CreateVolume, func() { v.state = types.VolumeStateAvailable })
+	r.after(r.timing.CreateVolume, func() {
+		if v.state == types.VolumeStateCreating {
+			v.state = types.VolumeStateAvailable
+		}
+	})
 	return convert[ec2.CreateVolumeOutput](new(v.describe())), nil
 }
 
@@ -185,7 +213,7 @@ func (r *region) deleteVolume(in *ec2.DeleteVolumeInput) (*ec2.DeleteVolumeOutpu
 		return nil, err
 	case len(v.attachments) > 0:
 		return nil, refuse("VolumeInUse", "Volume %s is currently attached to %s", v.id, v.attachments[0].instance.id)
-	case !v.usable():
+	case !v.usable() && v.state != types.VolumeStateError:
 		return nil, v.wrongState()
 	}
 	v.state = types.VolumeStateDeleting
@@ -223,6 +251,12 @@ func (r *region) modifyVolume(in *ec2.ModifyVolumeInput) (*ec2.ModifyVolumeOutpu
 		TargetThroughput: optional(target.throughput), TargetMultiAttachEnabled: &target.multiAttach,
 	}
 	v.modifications = append(v.modifications, m)
+	if v.faults.Modify {
+		r.after(r.timing.Modify, func() {
+			m.ModificationState, m.StatusMessage, m.EndTime = types.VolumeModificationStateFailed, new("Internal error"), r.timestamp()
+		})
+		return &ec2.ModifyVolumeOutput{VolumeModification: m}, nil
+	}
 	r.after(r.timing.Modify, func() {
 		v.performance, m.ModificationState, m.Progress = target, types.VolumeModificationStateOptimizing, new(int64(50))
 	})
