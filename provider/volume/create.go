@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/op"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/tags"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/wait"
 )
 
 // Create makes or borrows the volume, and attaches it.
@@ -38,7 +40,7 @@ func (r *DetachableVolume) Create(ctx context.Context, req infer.CreateRequest[A
 	if state.ARN == "" {
 		return infer.CreateResponse[State]{}, err
 	}
-	r.memory.claim(state)
+	r.memory.claim(op.URN(ctx), state)
 	err = state.Finish(ctx, err)
 	return infer.CreateResponse[State]{ID: state.id(), Output: state}, err
 }
@@ -61,8 +63,7 @@ func (r *DetachableVolume) previewCreate(ctx context.Context, state *State, inpu
 	}
 	defer state.expectAttachment(inputs)
 
-	// A provider whose configuration is not known yet cannot look anything up.
-	if r.AWS.EC2 == nil || !op.Known(ctx, "volumeId") {
+	if !op.Known(ctx, "volumeId") {
 		return nil
 	}
 	if !state.Owned {
@@ -106,22 +107,37 @@ func (r *DetachableVolume) createOwn(ctx context.Context, state *State, inputs A
 	claim := tags.NewClaim(ctx, state.AvailabilityZone, inputs.Encrypted, inputs.KmsKeyID, inputs.SnapshotID, value(inputs.MultiAttachEnabled))
 	state.Claim = &claim.ID
 
-	halfMade, err := r.takeStock(ctx, claim, inputs)
-	if err != nil {
-		return err
-	}
-	var volume *types.Volume
-	if halfMade != nil {
-		volume, err = r.adopt(ctx, state, claim, halfMade)
-	}
-	if volume == nil && err == nil {
-		volume, err = r.makeVolume(ctx, state, claim)
+	// The first token is the same in every run. If it is spent, a killed run may have made a
+	// volume that is not listed yet, so that is looked for a little longer.
+	token := tags.Digest(claim.Owner, claim.Creating, r.memory.predecessor(op.URN(ctx)))
+	volume, err := r.adoptOrMake(ctx, state, claim, token, 0)
+	if errors.Is(err, errTokenSpent) {
+		volume, err = r.adoptOrMake(ctx, state, claim, tags.Digest(claim.ID), listingLag)
 	}
 	if err != nil {
 		return err
 	}
 	state.learn(volume)
-	return r.converge(ctx, state, inputs, volume, work{move: true, reshape: halfMade != nil})
+	return r.converge(ctx, state, inputs, volume, work{move: true, reshape: r.changes(ctx, *state, inputs).Has(shapeKeys...)})
+}
+
+func (r *DetachableVolume) adoptOrMake(ctx context.Context, state *State, claim tags.Claim, token string, patience time.Duration) (*types.Volume, error) {
+	var halfMade *types.Volume
+	err := wait.Until(ctx, patience, func() (pending string, err error) {
+		if halfMade, err = r.takeStock(ctx, claim, state.Args); halfMade == nil {
+			pending = "any volume from an earlier run to be listed"
+		}
+		return pending, err
+	})
+	if err != nil && !wait.TimedOut(err) {
+		return nil, err
+	}
+	if halfMade != nil {
+		if volume, err := r.adopt(ctx, state, claim, halfMade); !errors.Is(err, errVanished) {
+			return volume, err
+		}
+	}
+	return r.makeVolume(ctx, state, claim, token)
 }
 
 // takeStock returns the volume that an unfinished try at this Create left, if any. On the
@@ -157,7 +173,7 @@ func (r *DetachableVolume) takeStock(ctx context.Context, claim tags.Claim, inpu
 	return halfMade, nil
 }
 
-// adopt claims a half-made volume. It returns nil if that turns out to have vanished.
+// adopt claims a half-made volume.
 func (r *DetachableVolume) adopt(ctx context.Context, state *State, claim tags.Claim, halfMade *types.Volume) (*types.Volume, error) {
 	if err := r.tag(ctx, halfMade, claim.Tags()); err != nil {
 		return nil, err
@@ -165,7 +181,7 @@ func (r *DetachableVolume) adopt(ctx context.Context, state *State, claim tags.C
 	op.Infof(ctx, "continuing with %s, which an earlier run left unfinished", *halfMade.VolumeId)
 	volume, err := r.awaitNew(ctx, *halfMade.VolumeId, nil)
 	if errors.Is(err, errVanished) {
-		return nil, nil
+		return nil, err
 	}
 	r.identify(state, *halfMade.VolumeId)
 	state.Size, state.Type = widen(halfMade.Size), new(VolumeType(halfMade.VolumeType))

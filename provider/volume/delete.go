@@ -23,7 +23,7 @@ func (r *DetachableVolume) delete(ctx context.Context, state State) error {
 	if err := r.AWS.Reaches(state.Record); err != nil {
 		return err
 	}
-	if r.memory.surrender(state) {
+	if r.memory.surrender(op.URN(ctx), state) {
 		op.Infof(ctx, "%s is left as it is: another resource now manages its attachment", state.id())
 		return nil
 	}

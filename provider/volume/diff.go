@@ -28,7 +28,7 @@ var (
 // that would need one is planned as an update, which Update refuses.
 func (r *DetachableVolume) Diff(ctx context.Context, req infer.DiffRequest[Args, State]) (infer.DiffResponse, error) {
 	state, inputs := req.State, req.Inputs
-	r.memory.claim(state)
+	r.memory.claim(op.URN(ctx), state)
 	changes := r.changes(ctx, state, inputs)
 
 	deleteFirst := false
@@ -103,6 +103,9 @@ func (r *DetachableVolume) changes(ctx context.Context, state State, inputs Args
 	changes := diff.Inputs(ctx, old, wanted)
 	if state.Owned && !borrows(ctx, inputs) && !changes.Has("tags") && !maps.Equal(state.TagsAll, r.allTags(inputs)) {
 		changes.Update("tagsAll")
+	}
+	if state.DeleteOnTermination == nil && inputs.DeleteOnTermination != nil {
+		changes["deleteOnTermination"] = p.PropertyDiff{Kind: p.Add}
 	}
 	if state.InstanceID != nil && state.AttachmentState != attached && !changes.Has("instanceId") {
 		changes.Update("attachmentState")

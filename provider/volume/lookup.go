@@ -19,6 +19,8 @@ const (
 	settleTimeout = 15 * time.Minute
 	// staleness is how long EC2 may go on contradicting what it has once reported.
 	staleness = 10 * time.Second
+	// listingLag is how long something that a killed run made may be missing from a search by tag.
+	listingLag = 5 * time.Second
 )
 
 func (r *DetachableVolume) volumes(ctx context.Context, input *ec2.DescribeVolumesInput) ([]types.Volume, error) {

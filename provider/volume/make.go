@@ -22,10 +22,13 @@ const keyPatience = 30 * time.Second
 // errVanished is how EC2 refuses a KMS key: it accepts the request, and then forgets the volume.
 var errVanished = errors.New("EC2 accepted the new volume and then dropped it")
 
+// errTokenSpent says that the client token stands for another volume, or for one that is gone.
+var errTokenSpent = errors.New("the request's client token was used before")
+
 // makeVolume creates the volume that the state describes, and puts its id there.
-func (r *DetachableVolume) makeVolume(ctx context.Context, state *State, claim tags.Claim) (volume *types.Volume, err error) {
+func (r *DetachableVolume) makeVolume(ctx context.Context, state *State, claim tags.Claim, token string) (volume *types.Volume, err error) {
 	input := ec2.CreateVolumeInput{
-		AvailabilityZone: state.AvailabilityZone, VolumeType: types.VolumeType(*state.Type),
+		ClientToken: &token, AvailabilityZone: state.AvailabilityZone, VolumeType: types.VolumeType(*state.Type),
 		Size: narrow(state.Size), Iops: narrow(state.Iops), Throughput: narrow(state.Throughput),
 		Encrypted: state.Encrypted, KmsKeyId: state.KmsKeyID, SnapshotId: state.SnapshotID, MultiAttachEnabled: state.MultiAttachEnabled,
 		TagSpecifications: []types.TagSpecification{{
@@ -36,8 +39,13 @@ func (r *DetachableVolume) makeVolume(ctx context.Context, state *State, claim t
 	var id string
 	create := func() error {
 		created, err := r.AWS.EC2.CreateVolume(ctx, &input)
-		if err != nil {
+		switch {
+		case awserr.Is(err, "IdempotentParameterMismatch"):
+			return errTokenSpent
+		case err != nil:
 			return fmt.Errorf("creating a volume in %s: %w", *state.AvailabilityZone, err)
+		case tags.Superseded(tags.FromEC2(created.Tags), state.Record):
+			return errTokenSpent
 		}
 		id = *created.VolumeId
 		return nil
@@ -49,8 +57,10 @@ func (r *DetachableVolume) makeVolume(ctx context.Context, state *State, claim t
 	key := "the KMS key " + cmp.Or(value(state.KmsKeyID), "of the snapshot, or the account's default one")
 
 	err = wait.Retry(ctx, min(keyPatience, r.AWS.Propagation), key+" to be usable", vanished, func() error {
-		// A vanished volume has spent its token.
-		input.ClientToken, id = new(tags.Digest(claim.ID, id)), ""
+		if id != "" {
+			// The volume that vanished has spent the token.
+			token, id = tags.Digest(claim.ID, id), ""
+		}
 		err := wait.Retry(ctx, r.AWS.Propagation, "snapshot "+value(state.SnapshotID)+" to be ready", snapshotLags, create)
 		if err == nil {
 			volume, err = r.awaitNew(ctx, id, create)
@@ -80,7 +90,7 @@ func (r *DetachableVolume) awaitNew(ctx context.Context, id string, repeat func(
 			lastSeen, repeat = time.Now(), nil
 			return readiness(volume)
 		case time.Since(lastSeen) < staleness:
-		case repeat == nil || awserr.Is(repeat(), "IdempotentParameterMismatch"):
+		case repeat == nil || errors.Is(repeat(), errTokenSpent):
 			return "", errVanished
 		case time.Since(lastSeen) >= r.AWS.Propagation:
 			return "", fmt.Errorf("the new volume %s has not appeared; if it is encrypted, check the KMS key. "+

@@ -16,10 +16,13 @@ type memory struct {
 }
 
 // attachmentClaim stands in for the claim tag, which a borrowed volume cannot carry.
-type attachmentClaim struct{ volume, instance, claim string }
+type attachmentClaim struct {
+	urn                     resource.URN
+	volume, instance, claim string
+}
 
-func claimOf(state State) attachmentClaim {
-	return attachmentClaim{state.id(), value(state.InstanceID), value(state.Claim)}
+func claimOf(urn resource.URN, state State) attachmentClaim {
+	return attachmentClaim{urn, state.id(), value(state.InstanceID), value(state.Claim)}
 }
 
 func put[K comparable, V any](m *memory, table *map[K]V, key K, entry V) {
@@ -52,13 +55,13 @@ func (m *memory) predecessor(urn resource.URN) string {
 
 // claim notes that a resource stands for the attachment. Diff calls it too, so that a delete
 // left pending by an earlier run does not detach the volume from under its successor.
-func (m *memory) claim(state State) { put(m, &m.claims, claimOf(state), true) }
+func (m *memory) claim(urn resource.URN, state State) { put(m, &m.claims, claimOf(urn, state), true) }
 
 // surrender withdraws the claim, and reports whether another resource stands for the same attachment.
-func (m *memory) surrender(state State) (claimed bool) {
+func (m *memory) surrender(urn resource.URN, state State) (claimed bool) {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
-	own := claimOf(state)
+	own := claimOf(urn, state)
 	delete(m.claims, own)
 	for other := range m.claims {
 		if other.volume == own.volume && other.instance == own.instance {

@@ -44,6 +44,14 @@ func (m *move) announce(ctx context.Context) error {
 	if !m.state.Owned || to.instance == "" || len(m.leaving) == 0 && attachmentTo(m.volume, to.instance) != nil {
 		return nil
 	}
+	for _, attachment := range m.leaving {
+		// A predecessor is marked too: if the replacement is killed and called off, it takes its device back.
+		if id := *attachment.VolumeId; id != m.state.id() {
+			if err := m.writeTags(ctx, id, map[string]string{movingKey: tags.Format + to.instance}, nil); err != nil {
+				return err
+			}
+		}
+	}
 	instances := []string{to.instance}
 	for _, attachment := range m.state.ownAttachments(m.volume) {
 		instances = append(instances, *attachment.InstanceId)

@@ -78,7 +78,6 @@ func (r *DetachableVolume) refreshAttachment(ctx context.Context, state *State, 
 		state.InstanceID, state.DeviceName = &at.instance, &at.device
 	}
 	state.AttachmentState = string(own[0].State)
-	// An import leaves the flag undeclared.
 	if state.DeleteOnTermination == nil {
 		return nil
 	}
@@ -121,12 +120,14 @@ func (r *DetachableVolume) importVolume(ctx context.Context, importID string) (r
 			return readResponse{}, fmt.Errorf("%s is not attached to %s; check the id, which is device:volume:instance", id, at)
 		}
 	}
+	state.DeleteOnTermination = new(false)
 	if attachment != nil {
 		if err := r.importAttachment(ctx, &state, id, *attachment); err != nil {
 			return readResponse{}, err
 		}
 	}
 	inputs := state.Args
+	inputs.DeleteOnTermination = nil
 	r.identify(&state, id)
 	state.learn(volume)
 	return readResponse{ID: id, Inputs: inputs, State: state}, nil
@@ -157,8 +158,10 @@ func (r *DetachableVolume) importAttachment(ctx context.Context, state *State, i
 		return fmt.Errorf("%s is the root volume of %s; manage it with the instance", id, at.instance)
 	}
 	if deletesOnTermination(instance, id) {
-		op.Warnf(ctx, "EC2 will delete %s when %s terminates; to keep it, turn DeleteOnTermination off for %s "+
-			"with `aws ec2 modify-instance-attribute`", id, at.instance, at.device)
+		// Declaring it would take onDelete: delete, which an import must not choose. It stays
+		// out of the state, and so is no drift, until the program speaks of the attachment.
+		state.DeleteOnTermination = nil
+		op.Warnf(ctx, "EC2 will delete %s when %s terminates; to prevent that, set deleteOnTermination: false", id, at.instance)
 	}
 	state.InstanceID, state.DeviceName, state.AttachmentState = &at.instance, new(spellDevice(at.device)), string(attachment.State)
 	return nil

@@ -3,7 +3,6 @@ package volume
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -19,9 +18,9 @@ import (
 // snapshot returns once a snapshot of the detached volume has completed. CreateSnapshot takes
 // no client token, so a token in a tag on both lets the next run find the same snapshot.
 func (r *DetachableVolume) snapshot(ctx context.Context, state State, volume *types.Volume) error {
-	token := tags.FromEC2(volume.Tags)[snapshotKey]
+	token, patience := tags.FromEC2(volume.Tags)[snapshotKey], listingLag
 	if token == "" {
-		token = tags.NewClaim(ctx).ID
+		token, patience = tags.NewClaim(ctx).ID, 0
 		if err := r.tag(ctx, volume, map[string]string{snapshotKey: token}); err != nil {
 			return err
 		}
@@ -31,7 +30,10 @@ func (r *DetachableVolume) snapshot(ctx context.Context, state State, volume *ty
 		return awserr.Is(err, "SnapshotCreationPerVolumeRateExceeded", "ConcurrentSnapshotLimitExceeded")
 	}
 	err := wait.Retry(ctx, wait.Forever, "EBS to take another snapshot of "+state.id(), tooMany, func() (err error) {
-		id, err = r.beginSnapshot(ctx, state, token)
+		if id, err = r.findSnapshot(ctx, state.id(), token, patience); id == "" && err == nil {
+			id, err = r.beginSnapshot(ctx, state, token)
+		}
+		patience = listingLag
 		return err
 	})
 	if err == nil {
@@ -44,18 +46,27 @@ func (r *DetachableVolume) snapshot(ctx context.Context, state State, volume *ty
 	return nil
 }
 
+// findSnapshot returns the snapshot that an earlier request began, if there is a sound one.
+func (r *DetachableVolume) findSnapshot(ctx context.Context, volumeID, token string, patience time.Duration) (id string, err error) {
+	err = wait.Until(ctx, patience, func() (string, error) {
+		begun, err := r.snapshots(ctx, &ec2.DescribeSnapshotsInput{OwnerIds: []string{"self"}, Filters: []types.Filter{
+			tags.EC2Filter(snapshotKey, token), {Name: new("volume-id"), Values: []string{volumeID}},
+		}})
+		for _, snapshot := range begun {
+			if snapshot.State == types.SnapshotStatePending || snapshot.State == types.SnapshotStateCompleted {
+				id = *snapshot.SnapshotId
+				return "", nil
+			}
+		}
+		return "any earlier snapshot of " + volumeID + " to be listed", err
+	})
+	if wait.TimedOut(err) {
+		return "", nil
+	}
+	return id, err
+}
+
 func (r *DetachableVolume) beginSnapshot(ctx context.Context, state State, token string) (id string, err error) {
-	begun, err := r.snapshots(ctx, &ec2.DescribeSnapshotsInput{OwnerIds: []string{"self"}, Filters: []types.Filter{
-		tags.EC2Filter(snapshotKey, token), {Name: new("volume-id"), Values: []string{state.id()}},
-	}})
-	if err != nil {
-		return "", err
-	}
-	if i := slices.IndexFunc(begun, func(s types.Snapshot) bool {
-		return s.State == types.SnapshotStatePending || s.State == types.SnapshotStateCompleted
-	}); i >= 0 {
-		return *begun[i].SnapshotId, nil
-	}
 	created, err := r.AWS.EC2.CreateSnapshot(ctx, &ec2.CreateSnapshotInput{
 		VolumeId: state.VolumeID, Description: new("Final snapshot of " + state.id()),
 		TagSpecifications: []types.TagSpecification{{

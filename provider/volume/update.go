@@ -35,7 +35,7 @@ func (r *DetachableVolume) Update(ctx context.Context, req infer.UpdateRequest[A
 		return infer.UpdateResponse[State]{Output: state}, err
 	}
 	err := r.update(ctx, &state, inputs, changes)
-	r.memory.claim(state)
+	r.memory.claim(op.URN(ctx), state)
 	err = state.Finish(ctx, err)
 	return infer.UpdateResponse[State]{Output: state}, err
 }
