@@ -186,13 +186,12 @@ func (r *RetainedAmiCopy) await(ctx context.Context, id string, lag time.Duratio
 	return image, err
 }
 
-// progress words how far the image's snapshots have come. It is only for show, so it never fails.
+// progress words how far the copy has come. It is only for show, so it never fails. A pending image
+// may not name its snapshots yet, hence the search by family.
 func (r *RetainedAmiCopy) progress(ctx context.Context, image types.Image, options []func(*ec2.Options)) (text string) {
-	ids := usage.SnapshotIDs(image)
-	if len(ids) == 0 {
-		return ""
-	}
-	out, err := r.AWS.EC2.DescribeSnapshots(ctx, &ec2.DescribeSnapshotsInput{SnapshotIds: ids}, options...)
+	out, err := r.AWS.EC2.DescribeSnapshots(ctx, &ec2.DescribeSnapshotsInput{OwnerIds: []string{"self"}, Filters: []types.Filter{
+		tags.EC2Filter(familyKey, tags.FromEC2(image.Tags)[familyKey]), {Name: new("status"), Values: []string{"pending"}},
+	}}, options...)
 	if err != nil {
 		return ""
 	}

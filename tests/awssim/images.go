@@ -205,6 +205,19 @@ func (img *image) finishCopy() {
 	} else if img.source.state == types.ImageStateDeregistered {
 		failure = "AMI copy failed: the source image was deregistered"
 	}
+	img.endCopy(failure)
+}
+
+// FailCopy makes a pending copy fail now, for a reason of AWS's own.
+func (s *Sim) FailCopy(imageID, reason string) {
+	defer s.enter()()
+	mustFind(s, imageID, func(r *region) *table[*image] { return &r.images }).endCopy(reason)
+}
+
+func (img *image) endCopy(failure string) {
+	if img.stateReason != nil {
+		return
+	}
 	imageState, diskState := types.ImageStateAvailable, types.SnapshotStateCompleted
 	if failure != "" {
 		imageState, diskState = types.ImageStateFailed, types.SnapshotStateError
