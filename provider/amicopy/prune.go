@@ -85,7 +85,7 @@ func (r *RetainedAmiCopy) candidates(ctx context.Context, family string, self ge
 		slices.SortFunc(released, newestFirst)
 	}
 	if self.released() || failed(self.State) {
-		// The successor of a deleted image may have moved to another family.
+		// This is a delete. A successor has a say even if it is in another family, or was deleted first.
 		successors, err := r.list(ctx, tags.EC2Filter(tags.OwnerKey, owner))
 		if err != nil {
 			return nil, p, fmt.Errorf("looking for the successor of %s: %w", self.id, err)
@@ -95,7 +95,7 @@ func (r *RetainedAmiCopy) candidates(ctx context.Context, family string, self ge
 	for _, g := range current {
 		tag, declares := g.tags[retentionKey]
 		predecessor := g.tags[tags.OwnerKey] == owner && g.createdAt.Before(self.createdAt)
-		if safer := p.safer(parsePolicy(tag)); declares && safer != p && g.id != self.id && !g.released() && !predecessor {
+		if safer := p.safer(parsePolicy(tag)); declares && safer != p && g.id != self.id && !predecessor {
 			op.Infof(ctx, "the safer retention of %s applies too (%s)", g.id, strings.TrimPrefix(tag, tags.Format))
 			p = safer
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -79,10 +80,12 @@ func (r *RetainedAmiCopy) converge(ctx context.Context, state *State, args Args)
 	}
 	r.declare(ctx, state, args)
 
-	if retained, ok := r.prune(ctx, *state.Family, newGeneration(image), policyOf(args.Retention)); ok {
+	self := newGeneration(image)
+	self.releasedAt = time.Time{} // applyTags has taken it back
+	if retained, ok := r.prune(ctx, *state.Family, self, policyOf(args.Retention)); ok {
 		state.RetainedImages = retained
 	}
-	if _, creating := tags.FromEC2(image.Tags)[tags.CreatingKey]; creating {
+	if _, creating := self.tags[tags.CreatingKey]; creating {
 		return r.writeTags(ctx, state.ImageID, nil, tags.CreatingKey)
 	}
 	return ctx.Err()

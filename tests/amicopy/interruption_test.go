@@ -41,6 +41,9 @@ func (w *world) finishedUnseen(killed stack.Result, known ...string) []string {
 	}
 	ids := w.imageIDs()
 	require.Len(w.t, ids, len(known)+1)
+	if state := w.State("image"); state != nil && state.ID == ids[len(known)] {
+		return nil
+	}
 	return ids[len(known):]
 }
 

@@ -140,7 +140,7 @@ func TestTheSaferPolicyWinsWhenTheSameUpReplacesTheImage(t *testing.T) {
 			"the delete is left to a run without the program": func(w *world) {
 				old := *w.State("image")
 				w.Edit("image", props{"sourceAmiId": w.source()})
-				w.Up(stack.KillWhen(func() bool { return w.ID("image") != old.ID }))
+				require.ErrorIs(w.t, w.Up(stack.KillWhen(func() bool { return w.ID("image") != old.ID })).Err, stack.ErrKilled)
 				later := stack.New(w.t, w.Sim, w.Name)
 				later.Restore(old)
 				require.NoError(w.t, later.Destroy().Err)
@@ -157,6 +157,19 @@ func TestTheSaferPolicyWinsWhenTheSameUpReplacesTheImage(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestTheSaferPolicyWinsWhenTheSuccessorIsDeletedFirst(t *testing.T) {
+	play(t, quick, func(t *testing.T, w *world) {
+		old := w.first(keepLast(0))
+		w.Edit("image", props{"sourceAmiId": w.source(), "retention": nil})
+		require.ErrorIs(t, w.Up(stack.KillWhen(func() bool { return w.ID("image") != old })).Err, stack.ErrKilled)
+		current := w.ID("image")
+
+		require.NoError(t, w.Destroy().Err)
+
+		w.requireOnly(old, current)
+	})
 }
 
 func TestALooserPolicyAppliesFromTheNewGeneration(t *testing.T) {

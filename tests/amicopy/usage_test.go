@@ -290,7 +290,7 @@ func TestPruningCostsCallsInProportionToPages(t *testing.T) {
 			"autoscaling:DescribeAutoScalingGroups":    2, // 100 a page
 			"autoscaling:DescribeLaunchConfigurations": 1,
 			"autoscaling:DescribeInstanceRefreshes":    1, // the one group whose template ever named the images
-			"ec2:DescribeLaunchTemplateVersions":       3, // 200 a page
+			"ec2:DescribeLaunchTemplateVersions":       5, // 200 a page, and each template's default and latest
 			"ec2:DescribeImageReferences":              3, // 10 images a call
 			"ec2:DescribeInstances":                    2, // 1,000 a page
 			"ec2:DescribeImageAttribute":               freed,
