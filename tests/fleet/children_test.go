@@ -14,7 +14,6 @@ import (
 	"github.com/ec2ops/pulumi-ec2ops/tests/stack"
 )
 
-
 func TestDefaultsAreAnEncryptedImageIMDSv2AndAWeekOfRetention(t *testing.T) {
 	t.Parallel()
 	r := mustConstruct(t, request(nil))

@@ -87,7 +87,9 @@ func TestEditingTheListRenamesNoAttachment(t *testing.T) {
 func TestPreviewShowsAPolicyThatTheSameRunCreates(t *testing.T) {
 	t.Parallel()
 	saved := mustConstruct(t, request(props{"managedPolicyArns": []any{policyA}})).attachments()
-	isUnknown := func(attachment integration.MockResourceArgs) bool { return attachment.Inputs.Get("policyArn").IsComputed() }
+	isUnknown := func(attachment integration.MockResourceArgs) bool {
+		return attachment.Inputs.Get("policyArn").IsComputed()
+	}
 
 	req := request(props{"managedPolicyArns": []any{unknown, policyA}})
 	req.DryRun = true
