@@ -7,6 +7,36 @@ import * as outputs from "./types/output";
 import * as enums from "./types/enums";
 import * as utilities from "./utilities";
 
+/**
+ * An Auto Scaling group that replaces its stale instances as part of `pulumi up`, and waits until it has.
+ *
+ * An old instance goes only in exchange for a new one that is healthy in the group and in every attached
+ * balancer. A bad version is rolled back and fails the update. An interrupted rollout is finished by the
+ * next `pulumi up`.
+ *
+ * ## Example Usage
+ * ### Two instances at a time, behind a target group
+ *
+ * ```typescript
+ * const group = new ec2ops.RollingAsg("web", {
+ *     launchTemplate: template.ref,
+ *     minSize: 4,
+ *     maxSize: 12,
+ *     vpcZoneIdentifiers: subnetIds,
+ *     targetGroupArns: [targetGroupArn],
+ *     rollout: { batchSize: 2 },
+ * });
+ * ```
+ *
+ * ## Import
+ *
+ * Import a group by its name. One that has stale or weighted instances is imported with
+ * `rollout.strategy: none`, so that importing replaces nothing.
+ *
+ * ```sh
+ * $ pulumi import ec2ops:index:RollingAsg web my-group
+ * ```
+ */
 export class RollingAsg extends pulumi.CustomResource {
     /**
      * Get an existing RollingAsg resource's state with the given name, ID, and optional extra

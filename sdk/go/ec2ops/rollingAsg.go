@@ -12,6 +12,36 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 )
 
+// An Auto Scaling group that replaces its stale instances as part of `pulumi up`, and waits until it has.
+//
+// An old instance goes only in exchange for a new one that is healthy in the group and in every attached
+// balancer. A bad version is rolled back and fails the update. An interrupted rollout is finished by the
+// next `pulumi up`.
+//
+// ## Example Usage
+// ### Two instances at a time, behind a target group
+//
+// ```go
+//
+//	group, err := ec2ops.NewRollingAsg(ctx, "web", &ec2ops.RollingAsgArgs{
+//		LaunchTemplate:     template.Ref,
+//		MinSize:            pulumi.Int(4),
+//		MaxSize:            pulumi.Int(12),
+//		VpcZoneIdentifiers: subnetIDs,
+//		TargetGroupArns:    pulumi.StringArray{targetGroupARN},
+//		Rollout:            &ec2ops.RolloutArgs{BatchSize: pulumi.Int(2)},
+//	})
+//
+// ```
+//
+// ## Import
+//
+// Import a group by its name. One that has stale or weighted instances is imported with
+// `rollout.strategy: none`, so that importing replaces nothing.
+//
+// ```sh
+// $ pulumi import ec2ops:index:RollingAsg web my-group
+// ```
 type RollingAsg struct {
 	pulumi.CustomResourceState
 

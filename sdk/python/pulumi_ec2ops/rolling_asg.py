@@ -548,7 +548,36 @@ class RollingAsg(pulumi.CustomResource):
                  warm_pool: pulumi.Input[Optional[Union['AsgWarmPoolArgs', 'AsgWarmPoolArgsDict', 'outputs.AsgWarmPool']]] = None,
                  __props__=None):
         """
-        Create a RollingAsg resource with the given unique name, props, and options.
+        An Auto Scaling group that replaces its stale instances as part of `pulumi up`, and waits until it has.
+
+        An old instance goes only in exchange for a new one that is healthy in the group and in every attached
+        balancer. A bad version is rolled back and fails the update. An interrupted rollout is finished by the
+        next `pulumi up`.
+
+        ## Example Usage
+        ### Two instances at a time, behind a target group
+
+        ```python
+        group = ec2ops.RollingAsg(
+            "web",
+            launch_template=template.ref,
+            min_size=4,
+            max_size=12,
+            vpc_zone_identifiers=subnet_ids,
+            target_group_arns=[target_group_arn],
+            rollout={"batch_size": 2},
+        )
+        ```
+
+        ## Import
+
+        Import a group by its name. One that has stale or weighted instances is imported with
+        `rollout.strategy: none`, so that importing replaces nothing.
+
+        ```sh
+        $ pulumi import ec2ops:index:RollingAsg web my-group
+        ```
+
 
         :param str resource_name: The name of the resource.
         :param pulumi.ResourceOptions opts: Options for the resource.
@@ -590,7 +619,36 @@ class RollingAsg(pulumi.CustomResource):
                  args: RollingAsgArgs,
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
-        Create a RollingAsg resource with the given unique name, props, and options.
+        An Auto Scaling group that replaces its stale instances as part of `pulumi up`, and waits until it has.
+
+        An old instance goes only in exchange for a new one that is healthy in the group and in every attached
+        balancer. A bad version is rolled back and fails the update. An interrupted rollout is finished by the
+        next `pulumi up`.
+
+        ## Example Usage
+        ### Two instances at a time, behind a target group
+
+        ```python
+        group = ec2ops.RollingAsg(
+            "web",
+            launch_template=template.ref,
+            min_size=4,
+            max_size=12,
+            vpc_zone_identifiers=subnet_ids,
+            target_group_arns=[target_group_arn],
+            rollout={"batch_size": 2},
+        )
+        ```
+
+        ## Import
+
+        Import a group by its name. One that has stale or weighted instances is imported with
+        `rollout.strategy: none`, so that importing replaces nothing.
+
+        ```sh
+        $ pulumi import ec2ops:index:RollingAsg web my-group
+        ```
+
 
         :param str resource_name: The name of the resource.
         :param RollingAsgArgs args: The arguments to use to populate this resource's properties.
