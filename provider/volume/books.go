@@ -76,8 +76,20 @@ func (r *DetachableVolume) interrupted(ctx context.Context, state State, volume 
 	if live := tags.FromEC2(volume.Tags); state.Owned && (live[movingKey] != "" || live[snapshotKey] != "") {
 		return true, nil
 	}
-	stopped, err := r.stoppedFor(ctx, state.id())
-	return len(stopped) > 0, err
+	if stopped, err := r.stoppedFor(ctx, state.id()); len(stopped) > 0 || err != nil {
+		return len(stopped) > 0, err
+	}
+	return r.stranded(ctx, state, volume)
+}
+
+// stranded reports that the volume is attached nowhere, though the state has it on an instance
+// that still exists. Of a borrowed volume, that is all that a killed move leaves to see.
+func (r *DetachableVolume) stranded(ctx context.Context, state State, volume *types.Volume) (bool, error) {
+	if volume == nil || state.InstanceID == nil || len(attachments(volume)) > 0 {
+		return false, nil
+	}
+	instance, err := r.findInstance(ctx, *state.InstanceID)
+	return stateOf(instance) != types.InstanceStateNameTerminated, err
 }
 
 // tag sets and removes tags of a volume, where they are not as wanted already, and keeps the

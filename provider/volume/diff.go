@@ -77,6 +77,7 @@ func (r *DetachableVolume) diffLive(ctx context.Context, changes diff.Changes, s
 	if volume == nil {
 		return nil
 	}
+	warnIfMoved(ctx, state, volume)
 	interrupted, err := r.interrupted(ctx, state, volume)
 	if interrupted {
 		changes.Update("attachmentState")

@@ -22,12 +22,9 @@ func (m *move) execute(ctx context.Context) error {
 	if err := m.announce(ctx); err != nil {
 		return err
 	}
-	stopped, err := m.stoppedFor(ctx, m.state.id())
-	if err != nil {
-		return err
-	}
-	stops := &stops{DetachableVolume: m.DetachableVolume, volumeID: m.state.id()}
-	if err = stops.inherit(ctx, stopped); err == nil {
+	stops, err := m.resumeStops(ctx, m.state.id())
+	stopped := slices.Clone(stops.tagged)
+	if err == nil {
 		err = m.relocate(ctx, stops)
 	}
 	failed := err != nil
@@ -35,6 +32,20 @@ func (m *move) execute(ctx context.Context) error {
 		// An instance that an earlier run stopped, and that keeps the volume after all, was stopped for nothing.
 		return failed || value(m.inputs.RestartAfterDetaching) || instance == m.inputs.place().instance && slices.Contains(stopped, instance)
 	}))
+}
+
+// abandon ends a move that prepare refused. An earlier run may have got further: the volume
+// that it detached goes back, and the instance that it stopped is started.
+func (m *move) abandon(ctx context.Context, cause error) error {
+	if ctx.Err() != nil {
+		return cause
+	}
+	stranded, err := m.stranded(ctx, *m.state, m.volume)
+	if from := m.state.place(); stranded && !from.is(m.inputs.place()) {
+		cause = withOutcome(cause, m.state.id(), from, m.attachAndRecord(ctx, from))
+	}
+	stops, stopsErr := m.resumeStops(ctx, m.state.id())
+	return errors.Join(cause, err, stopsErr, stops.finish(ctx, func(string) bool { return true }))
 }
 
 // announce writes down where the volume may end up, so that after a kill the next run knows

@@ -66,10 +66,7 @@ func refreshVolume(state *State, inputs *Args, volume *types.Volume) {
 func (r *DetachableVolume) refreshAttachment(ctx context.Context, state *State, volume *types.Volume) error {
 	own := state.ownAttachments(volume)
 	if len(own) == 0 {
-		if others := attachments(volume); len(others) > 0 && state.InstanceID != nil && !value(volume.MultiAttachEnabled) {
-			op.Warnf(ctx, "%s was moved from %s to %s, and an update will not take it back; detach it there, or set instanceId to match",
-				state.id(), *state.InstanceID, placeOf(others[0]))
-		}
+		warnIfMoved(ctx, *state, volume)
 		state.InstanceID, state.AttachmentState = nil, detached
 		return nil
 	}
@@ -84,6 +81,14 @@ func (r *DetachableVolume) refreshAttachment(ctx context.Context, state *State, 
 	instance, err := r.findInstance(ctx, at.instance)
 	state.DeleteOnTermination = new(deletesOnTermination(instance, state.id()))
 	return err
+}
+
+func warnIfMoved(ctx context.Context, state State, volume *types.Volume) {
+	all := attachments(volume)
+	if len(all) > 0 && state.InstanceID != nil && len(state.ownAttachments(volume)) == 0 && !value(volume.MultiAttachEnabled) {
+		op.Warnf(ctx, "%s was moved from %s to %s, and an update will not take it back; detach it there, or set instanceId to match",
+			state.id(), *state.InstanceID, placeOf(all[0]))
+	}
 }
 
 // importVolume takes a volume id to own the volume, or device:volume:instance for its attachment.

@@ -37,15 +37,17 @@ func (s *stops) join(ctx context.Context, instance string) (*pause, error) {
 	return p, err
 }
 
-// inherit takes on the instances that an earlier run left tagged.
-func (s *stops) inherit(ctx context.Context, instances []string) error {
-	s.tagged = slices.Clone(instances)
+// resumeStops takes on the instances that an earlier run left tagged. The result has to be
+// finished, even beside an error.
+func (r *DetachableVolume) resumeStops(ctx context.Context, volumeID string) (*stops, error) {
+	instances, err := r.stoppedFor(ctx, volumeID)
+	s := &stops{DetachableVolume: r, volumeID: volumeID, tagged: instances}
 	for _, instance := range instances {
 		if _, err := s.join(ctx, instance); err != nil {
-			return err
+			return s, err
 		}
 	}
-	return nil
+	return s, err
 }
 
 // begin keeps other volumes from starting the instance until finish, and stops it if asked to.

@@ -181,7 +181,7 @@ func (m *move) checkDevice(ctx context.Context, to place) (pending string, err e
 
 // precedes reports whether the volume is one that this resource is replacing.
 func (r *DetachableVolume) precedes(ctx context.Context, volume *types.Volume) bool {
-	return *volume.VolumeId == r.memory.predecessor(op.URN(ctx)) || tags.FromEC2(volume.Tags)[tags.OwnerKey] == tags.NewClaim(ctx).Owner
+	return *volume.VolumeId == r.memory.predecessor(op.URN(ctx)) || tags.FromEC2(volume.Tags)[tags.OwnerKey] == tags.Owner(ctx)
 }
 
 func (m *move) checkStoppable(ctx context.Context) error {

@@ -129,7 +129,7 @@ func (r *DetachableVolume) converge(ctx context.Context, state *State, inputs Ar
 	if todo.move {
 		m := &move{DetachableVolume: r, inputs: inputs, state: state, volume: volume}
 		if err := m.prepare(ctx); err != nil {
-			return err
+			return m.abandon(ctx, err)
 		}
 		if err := m.execute(ctx); err != nil {
 			return err
@@ -152,7 +152,7 @@ func (r *DetachableVolume) converge(ctx context.Context, state *State, inputs Ar
 // It also forgets the snapshot of an interrupted delete, which the volume is about to outdate.
 func (r *DetachableVolume) retag(ctx context.Context, state *State, inputs Args, volume *types.Volume) error {
 	books := policyTag(cmp.Or(value(inputs.OnDelete), retain))
-	books[tags.OwnerKey] = tags.NewClaim(ctx).Owner
+	books[tags.OwnerKey] = tags.Owner(ctx)
 	if inputs.VolumeID != nil {
 		return r.tag(ctx, volume, books, snapshotKey)
 	}

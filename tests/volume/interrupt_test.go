@@ -175,6 +175,32 @@ func TestAKilledReplacementThatIsCalledOffGivesTheDeviceBack(t *testing.T) {
 	})
 }
 
+func TestAKilledMoveThatCannotGoOnPutsTheVolumeBack(t *testing.T) {
+	each(t, forms, func(t *testing.T, w *world, inputs form) {
+		id := w.deploy(inputs(w).With(props{"stopInstanceBeforeDetaching": true}))
+		require.ErrorIs(t, w.change(props{"instanceId": w.b}, stack.KillWhen(w.after("DetachVolume"))).Err, stack.ErrKilled)
+		w.Sim.KillInstance(w.b)
+		time.Sleep(time.Minute)
+		requireError(t, w.Up(), "is terminated", id+" is back on "+w.a)
+		w.requireOn(id, w.a)
+		w.requireInstance(w.a, "running")
+	})
+}
+
+func TestAKilledMoveOfABorrowedVolumeIsNoticedAfterARevert(t *testing.T) {
+	run(t, func(t *testing.T, w *world) {
+		id := w.deploy(w.borrowed())
+		killAndRevert := func(action string) stack.Result {
+			require.ErrorIs(t, w.change(props{"instanceId": w.b}, stack.KillWhen(w.after(action))).Err, stack.ErrKilled)
+			time.Sleep(time.Minute)
+			return w.must(w.change(props{"instanceId": w.a}))
+		}
+		killAndRevert("DetachVolume")
+		w.requireOn(id, w.a)
+		assert.Contains(t, killAndRevert("AttachVolume").Log, "warning: "+id+" was moved from "+w.a+" to "+w.b)
+	})
+}
+
 func TestAHalfMadeVolumeIsAdoptedEvenIfTheProgramHasChanged(t *testing.T) {
 	run(t, func(t *testing.T, w *world) {
 		w.Declare(data, kind, w.own())
