@@ -86,7 +86,7 @@ func (r *ManagedLaunchTemplate) pastLag(ctx context.Context, what string, call f
 
 // owned lists the templates that were made for this resource's URN, oldest first.
 func (r *ManagedLaunchTemplate) owned(ctx context.Context) ([]types.LaunchTemplate, error) {
-	owner := tags.NewClaim(ctx).Owner
+	owner := tags.Owner(ctx)
 	found, err := r.templates(ctx, ec2.DescribeLaunchTemplatesInput{
 		Filters: []types.Filter{tags.EC2Filter(tags.OwnerKey, owner)}, MaxResults: aws.Int32(batchSize),
 	})

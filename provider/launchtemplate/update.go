@@ -97,7 +97,7 @@ func (r *ManagedLaunchTemplate) previewUpdate(ctx context.Context, state *State,
 // imported or renamed, so that a replacement can find it.
 func (r *ManagedLaunchTemplate) retag(ctx context.Context, state *State, live, declared map[string]string) error {
 	wanted := tags.Merge(r.AWS.DefaultTags, declared)
-	owner := map[string]string{tags.OwnerKey: tags.NewClaim(ctx).Owner}
+	owner := map[string]string{tags.OwnerKey: tags.Owner(ctx)}
 	set, remove := tags.Delta(live, tags.Merge(state.TagsAll, map[string]string{tags.CreatingKey: ""}), tags.Merge(wanted, owner))
 	if err := r.writeTags(ctx, state.LaunchTemplateID, set, nil); err != nil {
 		return err

@@ -29,7 +29,7 @@ func TestAKillAtAnyCallOfCreateIsFinishedByTheNextRun(t *testing.T) {
 				}
 				require.NoError(t, result.Err)
 				f.requireDefault(f.seed, "t3.large")
-				f.RequireQuiet()
+				assert.Nil(t, f.Output(web, "unfinished"))
 				require.NoError(t, f.Destroy().Err)
 				if finishedUnseen {
 					assert.Contains(t, f.tags(), "ec2ops:owner")
@@ -67,7 +67,7 @@ func TestAKillAtAnyCallOfUpdateIsFinishedByTheNextRun(t *testing.T) {
 				assert.Equal(t, "3", f.Text(web, "ref.version"))
 				assert.Equal(t, "y", f.tags()["new"])
 				assert.NotContains(t, f.tags(), "old")
-				f.RequireQuiet()
+				assert.Empty(t, f.Preview().Changes())
 				return killed
 			})
 		})
