@@ -1,0 +1,135 @@
+// Command demo plays the story of examples/demo on a terminal, with the real Pulumi CLI and a
+// simulated AWS. `make demo` builds and runs it.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/ec2ops/pulumi-ec2ops/tests/demo/story"
+	"github.com/ec2ops/pulumi-ec2ops/tests/sandbox"
+)
+
+const (
+	exitInterrupted = 130
+	// patience is how long Pulumi gets to stop by itself.
+	patience = 20 * time.Second
+)
+
+func main() {
+	switch err := run(); {
+	case errors.Is(err, context.Canceled):
+		fmt.Fprintln(os.Stderr, "\nThe demo was interrupted, and has cleaned up.")
+		os.Exit(exitInterrupted)
+	case err != nil:
+		fmt.Fprintln(os.Stderr, "\nThe demo failed:", err)
+		os.Exit(1)
+	}
+}
+
+func run() (err error) {
+	// Ctrl-C reaches Pulumi from the terminal. A second signal from here would make it quit
+	// without stopping its plugins, so only the others are passed on.
+	terminated, release := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGHUP)
+	defer release()
+	ctx, release := signal.NotifyContext(terminated, os.Interrupt)
+	defer release()
+	// A closed pipe, as in `make demo | head`, must not end the process before it cleans up.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	tale := story.New()
+	box, err := sandbox.New(tale.Sim)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if closeErr := box.Close(); closeErr != nil {
+			err = fmt.Errorf("cleaning up %s: %w", box.Dir, closeErr)
+		} else if err != nil && ctx.Err() != nil {
+			err = ctx.Err()
+		}
+	}()
+
+	out := newScreen()
+	out.heading("ec2ops: the real Pulumi CLI runs examples/demo against a simulated AWS on this machine, where a boot takes a second.")
+	p := project{box: box, dir: filepath.Join(box.Dir, "demo")}
+	if err := p.prepare(ctx, tale.Config); err != nil {
+		return err
+	}
+	var starts []time.Time
+	steps := tale.Steps()
+	for i, step := range steps {
+		out.heading(fmt.Sprintf("%d/%d  %s", i+1, len(steps), step.Narration))
+		args := arguments(step)
+		out.command("pulumi " + strings.Join(args, " "))
+		starts = append(starts, time.Now())
+		finding, err := step.Play(ctx, func() error { return p.show(terminated, args) })
+		if err != nil {
+			return err
+		}
+		out.finding("Checked in the simulator: " + finding)
+	}
+
+	out.heading("The instances of the web group, from the simulator's record:")
+	fmt.Print(chart(tale.Sim.History(story.Group), starts, time.Now()))
+	var key []string
+	for i, step := range steps {
+		key = append(key, fmt.Sprintf("%d %s", i+1, step.Title))
+	}
+	fmt.Printf("    %s\n", strings.Join(key, "   "))
+	return nil
+}
+
+func arguments(step story.Step) []string {
+	if step.Destroy {
+		return []string{"destroy", "--yes", "--skip-preview", "--remove"}
+	}
+	args := []string{"up", "--yes"}
+	for _, key := range slices.Sorted(maps.Keys(step.Config)) {
+		args = append(args, "--config", key+"="+step.Config[key])
+	}
+	return args
+}
+
+// project is a copy of examples/demo, so that the stack's config is not written to the checkout.
+type project struct {
+	box *sandbox.Sandbox
+	dir string
+}
+
+func (p project) prepare(ctx context.Context, config map[string]string) error {
+	program, err := os.ReadFile(filepath.Join(p.box.Checkout, "examples", "demo", "Pulumi.yaml"))
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(os.Mkdir(p.dir, 0o700), os.WriteFile(filepath.Join(p.dir, "Pulumi.yaml"), program, 0o600)); err != nil {
+		return err
+	}
+	configure := []string{"config", "set-all", "--path"}
+	for _, path := range slices.Sorted(maps.Keys(config)) {
+		configure = append(configure, "--plaintext", path+"="+config[path])
+	}
+	for _, args := range [][]string{{"stack", "init", "dev"}, configure} {
+		if output, err := p.box.Pulumi(ctx, p.dir, args...).CombinedOutput(); err != nil {
+			return fmt.Errorf("pulumi %s: %w\n%s", args[0], err, output)
+		}
+	}
+	return nil
+}
+
+// show gives Pulumi the terminal, for its live display.
+func (p project) show(ctx context.Context, args []string) error {
+	cmd := p.box.Pulumi(ctx, p.dir, args...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(os.Interrupt) }, patience
+	return cmd.Run()
+}
