@@ -7,12 +7,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/awserr"
-	"github.com/ec2ops/pulumi-ec2ops/provider/internal/cloud"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/op"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/tags"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/wait"
@@ -155,8 +155,9 @@ func (r *roller) act(ctx context.Context, action rollout.Action, live rollout.Si
 	case rollout.Resize:
 		var input autoscaling.UpdateAutoScalingGroupInput
 		addSizes(&input, live, action.To)
-		if err := r.updateGroup(ctx, input); err != nil {
-			return err
+		input.AutoScalingGroupName = &r.name
+		if _, err := r.AWS.AutoScaling.UpdateAutoScalingGroup(ctx, &input, sendOnce); err != nil {
+			return fmt.Errorf("resizing the group: %w", err)
 		}
 		return r.awaitEcho(ctx, live)
 	case rollout.Retire:
@@ -206,11 +207,13 @@ func (r *roller) recycle(ctx context.Context, ids []string) error {
 	return nil
 }
 
-// terminate is sent once: the call has no token, so a second one could decrement again.
+// sendOnce is for a call that was decided on a reading of the group, and is only right while
+// that is fresh. A terminate that is sent again could even decrement twice.
+func sendOnce(o *autoscaling.Options) { o.Retryer = aws.NopRetryer{} }
+
 func (d *deployment) terminate(ctx context.Context, id string, decrement bool) error {
 	_, err := d.AWS.AutoScaling.TerminateInstanceInAutoScalingGroup(ctx,
-		&autoscaling.TerminateInstanceInAutoScalingGroupInput{InstanceId: &id, ShouldDecrementDesiredCapacity: &decrement},
-		func(o *autoscaling.Options) { o.Retryer = cloud.ResendOnlyIfThrottled(o.Retryer) })
+		&autoscaling.TerminateInstanceInAutoScalingGroupInput{InstanceId: &id, ShouldDecrementDesiredCapacity: &decrement}, sendOnce)
 	if err != nil {
 		return fmt.Errorf("terminating %s: %w", id, err)
 	}
@@ -224,5 +227,5 @@ func worthAnotherLook(err error) bool {
 		return false
 	}
 	return !awserr.Answered(err) || awserr.Busy(err) || awserr.Throttled(err) || awserr.NotFound(err) ||
-		awserr.Says(err, "ValidationError", "size")
+		awserr.ProfileLag(err) || awserr.Says(err, "ValidationError", "size")
 }

@@ -15,6 +15,8 @@ type Memory struct {
 	// shortSince is since when launches have been owed, and lagSince since when they fail for lag.
 	shortSince, lagSince time.Time
 	pausedSince          time.Time
+	// unsent says that the journal's next sizes have only been announced.
+	unsent bool
 	// misplaced are new instances to replace again for the sake of even zones.
 	misplaced     []string
 	balanceRounds int

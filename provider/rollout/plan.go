@@ -8,8 +8,12 @@ import (
 
 // Plan returns the next step. It changes none of its arguments.
 func Plan(policy Policy, snapshot Snapshot, journal Journal, memory Memory) Step {
-	p := &planner{Snapshot: snapshot, policy: policy, journal: journal.Observe(snapshot.Sizes), memory: memory}
-	p.announced = journal.Next
+	announced := journal.Next
+	if memory.unsent {
+		// If the group has those sizes already, somebody else set them.
+		journal.Next, memory.unsent = journal.Seen, false
+	}
+	p := &planner{Snapshot: snapshot, policy: policy, journal: journal.Observe(snapshot.Sizes), memory: memory, announced: announced}
 	p.base = p.journal.Own.Desired
 	p.batch = policy.Batch(p.base)
 	p.watch()
@@ -269,6 +273,7 @@ func (p *planner) resize(desired int) Action {
 func (p *planner) set(sizes Sizes) Action {
 	p.journal.Next = sizes
 	if p.announced != sizes {
+		p.memory.unsent = true
 		return Wait{}
 	}
 	p.memory.progress = p.Now

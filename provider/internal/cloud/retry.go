@@ -28,8 +28,8 @@ func newRetryer(maxRetries int) aws.Retryer {
 	})
 }
 
-// ResendOnlyIfThrottled narrows a retryer for a call that must not happen twice, or that is not
-// worth waiting for. A throttled call is known to have done nothing.
+// ResendOnlyIfThrottled narrows a retryer for a call whose answer is not worth waiting
+// through an outage for.
 func ResendOnlyIfThrottled(retryer aws.Retryer) aws.Retryer { return throttlesOnly{retryer} }
 
 type throttlesOnly struct{ aws.Retryer }

@@ -1,0 +1,125 @@
+package asg_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/ec2ops/pulumi-ec2ops/tests/stack"
+)
+
+func refreshing(rollout props) props {
+	return props{"healthCheckType": "ELB", "rollout": props{"strategy": "instanceRefresh", "bakeSeconds": 60}.With(rollout)}
+}
+
+func (f *fleet) refreshes() []types.InstanceRefresh {
+	return must(f.Sim.AutoScaling().DescribeInstanceRefreshes(f.t.Context(),
+		&autoscaling.DescribeInstanceRefreshesInput{AutoScalingGroupName: new(web)})).InstanceRefreshes
+}
+
+func TestRefreshIsFollowedToItsEnd(t *testing.T) {
+	test(t, func(t *testing.T, f *fleet) {
+		f.Sim.SetAlarm("errors", false)
+		f.Sim.SetAlarm("already", true)
+		f.start(4, refreshing(props{
+			"batchSize": 2, "checkpointPercentages": []int{50}, "checkpointDelaySeconds": 60, "alarms": []string{"errors", "already"},
+		}).With(props{"launchTemplate": f.ref("$Latest")}))
+		f.publish(good)
+		result := f.MustUp()
+		assert.Regexp(t, `status: waiting for instance refresh \S+: InProgress, \d+% done`, result.Log)
+		f.assertServing(4, "2")
+		assert.Equal(t, 4, f.lowestServing())
+		assert.Equal(t, "$Latest", f.group().Version)
+		assert.Equal(t, 4, f.Output(web, "lastRollout.replaced"))
+
+		preferences := f.refreshes()[0].Preferences
+		assert.EqualValues(t, 150, *preferences.MaxHealthyPercentage)
+		assert.Equal(t, []int32{50, 100}, preferences.CheckpointPercentages)
+		assert.Equal(t, []string{"errors"}, preferences.AlarmSpecification.Alarms)
+		f.RequireQuiet()
+	})
+}
+
+func TestRefreshOfABadVersionRollsBackToTheOldOne(t *testing.T) {
+	for _, version := range []string{"2", "$Latest"} {
+		t.Run(version, func(t *testing.T) {
+			test(t, func(t *testing.T, f *fleet) {
+				f.start(3, refreshing(nil))
+				f.publish(bad)
+				f.Edit(web, props{"launchTemplate": f.ref(version)})
+				f.mustFail("RollbackSuccessful")
+				assert.Equal(t, "1", f.group().Version)
+				assert.Equal(t, "rolledBack", f.Output(web, "lastRollout.status"))
+				f.assertServing(3, "1")
+				assert.Equal(t, 3, f.lowestServing())
+				assert.Equal(t, stack.Update, f.Preview().Steps[web])
+			})
+		})
+	}
+}
+
+func TestRefreshIsPickedUpAfterAKill(t *testing.T) {
+	stack.Sweep(t, quick, func(t *testing.T, s *stack.Stack, kill stack.Option) stack.Result {
+		f := newFleet(t, s)
+		f.start(2, refreshing(props{"bakeSeconds": 0}))
+		f.ship(good)
+		killed := f.Up(kill)
+		f.MustUp()
+		assert.Len(t, f.refreshes(), 1)
+		f.assertServing(2, "2")
+		assert.Empty(t, f.Preview().Changes())
+		return killed
+	})
+}
+
+func TestOwnRefreshIsCancelledWhenTheProgramIsReverted(t *testing.T) {
+	test(t, func(t *testing.T, f *fleet) {
+		f.start(4, refreshing(nil))
+		f.ship(good)
+		f.killWhen(func() bool { return len(f.departures()) > 0 })
+		f.Edit(web, props{"launchTemplate": f.ref("1")})
+		f.MustUp()
+		assert.Equal(t, types.InstanceRefreshStatusCancelled, f.refreshes()[1].Status)
+		f.assertServing(4, "1")
+	})
+}
+
+func TestSomebodyElsesRefreshIsWaitedFor(t *testing.T) {
+	for _, strategy := range []string{"rolling", "instanceRefresh"} {
+		t.Run(strategy, func(t *testing.T) {
+			test(t, func(t *testing.T, f *fleet) {
+				f.start(2, refreshing(props{"strategy": strategy}))
+				must(f.Sim.AutoScaling().StartInstanceRefresh(t.Context(), &autoscaling.StartInstanceRefreshInput{AutoScalingGroupName: new(web)}))
+				time.Sleep(time.Second)
+				f.ship(good)
+				assert.Contains(t, f.MustUp().Log, "waiting for it to end")
+				assert.Zero(t, f.Sim.Count("autoscaling:CancelInstanceRefresh"))
+				for _, refresh := range f.refreshes() {
+					assert.Equal(t, types.InstanceRefreshStatusSuccessful, refresh.Status)
+				}
+				f.assertServing(2, "2")
+			})
+		})
+	}
+}
+
+func TestWeightedGroupRollsByRefresh(t *testing.T) {
+	test(t, func(t *testing.T, f *fleet) {
+		policy := func(version string) props {
+			return props{"launchTemplate": nil, "mixedInstancesPolicy": props{"launchTemplate": props{
+				"launchTemplateSpecification": f.ref(version), "overrides": []props{{"instanceType": "m5.xlarge", "weightedCapacity": 2}},
+			}}}
+		}
+		f.declare(4, policy("1"))
+		f.RequireRefused("rollout.strategy", "instanceRefresh")
+		f.Edit(web, refreshing(nil))
+		f.MustUp()
+		f.Edit(web, policy(f.publish(good)))
+		require.NoError(t, f.Up().Err)
+		f.assertServing(2, "2")
+	})
+}
