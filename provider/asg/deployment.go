@@ -138,10 +138,13 @@ func (d *deployment) prepare(ctx context.Context) (*survey, error) {
 			}
 		}
 	}
-	if len(s.due()) > 0 {
-		return s, d.blockers(ctx, s)
+	if len(s.due()) == 0 {
+		return s, nil
 	}
-	return s, nil
+	if _, err := firingAlarms(ctx, d.AWS.CloudWatch, d.options.Alarms); err != nil {
+		return nil, err
+	}
+	return s, d.blockers(ctx, s)
 }
 
 // blockers names what would keep a rollout from finishing.

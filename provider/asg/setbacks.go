@@ -30,7 +30,7 @@ type setbacks struct {
 }
 
 var (
-	capacityPattern = regexp.MustCompile(`(?i)(sufficient|no spot|not enough|insufficient)[^.]*(capacity|free addresses)|InsufficientInstanceCapacity`)
+	capacityPattern = regexp.MustCompile(`(?i)(sufficient|no spot|not enough|insufficient).*(capacity|free addresses)`)
 	illnessPattern  = regexp.MustCompile(`(?i)health.?check|status check`)
 )
 
@@ -87,13 +87,13 @@ func reclaimed(instance ec2types.Instance) bool {
 
 func setbackOf(activity types.Activity, lost []string) (rollout.Setback, bool) {
 	description, cause := aws.ToString(activity.Description), aws.ToString(activity.Cause)
-	setback := rollout.Setback{At: aws.ToTime(activity.StartTime), Reason: cmp.Or(aws.ToString(activity.StatusMessage), description)}
+	setback := rollout.Setback{At: aws.ToTime(activity.StartTime), Reason: strings.TrimSuffix(cmp.Or(aws.ToString(activity.StatusMessage), description), ".")}
 	if !strings.HasPrefix(description, "Launching") {
 		i := slices.IndexFunc(lost, func(id string) bool { return strings.Contains(description, id) })
 		if i < 0 || !illnessPattern.MatchString(cause) {
 			return setback, false
 		}
-		setback.Kind, setback.Reason = rollout.Death, lost[i]+": "+cause
+		setback.Kind, setback.Reason = rollout.Death, lost[i]+": "+strings.TrimSuffix(cause, ".")
 		return setback, true
 	}
 	switch {

@@ -9,11 +9,20 @@ import (
 func (p *planner) victims(candidates []Instance, count int) []string {
 	candidates = slices.Clone(candidates)
 	all, old := perZone(p.old, p.kept, p.passed, p.unproven), perZone(p.old)
+	// While new instances are misplaced, room is made first in the zones that lack new ones,
+	// so that the successors of the misplaced launch there.
+	placed := map[string]int{}
+	misplaced := func(i Instance) bool { return slices.Contains(p.memory.misplaced, i.ID) }
+	if slices.ContainsFunc(p.old, misplaced) {
+		placed = perZone(p.kept, p.passed, p.unproven)
+	}
 	var ids []string
 	for range count {
 		victim := slices.MinFunc(candidates, func(a, b Instance) int {
 			return cmp.Or(
 				rank(failing(b))-rank(failing(a)),
+				rank(misplaced(a))-rank(misplaced(b)),
+				placed[a.Zone]-placed[b.Zone],
 				all[b.Zone]-all[a.Zone],
 				old[b.Zone]-old[a.Zone],
 				cmp.Compare(a.ID, b.ID))
@@ -27,7 +36,7 @@ func (p *planner) victims(candidates []Instance, count int) []string {
 }
 
 // mostBalanceRounds bounds the extra work where a zone will not take instances.
-const mostBalanceRounds = 2
+const mostBalanceRounds = 3
 
 // balance marks new instances to be replaced again, if the rollout would leave the zones uneven.
 //

@@ -159,14 +159,14 @@ func TestChangesFromOutsideMidRollStay(t *testing.T) {
 }
 
 func TestZonesStayEvenAndAreNeverRebalancedByAWS(t *testing.T) {
-	stack.Seeds(t, 12, func(t *testing.T, seed uint64) {
+	stack.Seeds(t, 40, func(t *testing.T, seed uint64) {
 		stack.Test(t, awssim.Options{Seed: seed, Timing: awssim.Realistic()}, func(t *testing.T, s *stack.Stack) {
-			f, size := newFleet(t, s), []int{1, 3, 6}[seed%3]
-			f.start(size, nil)
-			f.ship(awssim.Behaviour{Ready: 5 * time.Minute})
+			f, size, batch := newFleet(t, s), []int{1, 3, 4, 6, 9}[seed%5], 1+int(seed%3)
+			f.start(size, props{"rollout": props{"batchSize": batch}})
+			f.ship(awssim.Behaviour{Ready: 2 * time.Minute, BootSpread: time.Minute})
 			f.MustUp()
 			time.Sleep(time.Hour)
-			f.assertSafe(size, size+1)
+			f.assertSafe(size, size+batch)
 			f.assertServing(size, "2")
 		})
 	})
