@@ -39,6 +39,7 @@ type history struct {
 	pinned         map[string]int
 	lastGood       map[string]int
 	parameter      string
+	instances      map[string]string // outside any group, id -> image
 	shared         map[string]bool
 }
 
@@ -51,7 +52,7 @@ func TestPropertyNothingNeededIsDeregisteredAndTheRestGoes(t *testing.T) {
 		}
 		stack.Test(t, options, func(t *testing.T, s *stack.Stack) {
 			h := newHistory(newWorld(t, s), rand.New(rand.NewPCG(seed, 1)))
-			for range 3 + h.random.IntN(2) {
+			for range 2 + h.random.IntN(3) {
 				for range h.random.IntN(5) {
 					h.meddle()
 				}
@@ -67,6 +68,7 @@ func newHistory(w *world, random *rand.Rand) *history {
 		world: w, random: random, keepLast: max(random.IntN(4)-1, 0), minAgeDays: random.IntN(5) / 4,
 		lastCurrent: map[string]time.Time{}, freed: map[string]bool{},
 		pinned: map[string]int{}, lastGood: map[string]int{}, shared: map[string]bool{}, defaultVersion: 1,
+		instances: map[string]string{},
 	}
 	h.versions = []string{w.first(props{"retention": props{"keepLast": h.keepLast, "minAgeDays": h.minAgeDays}})}
 	h.generations = slices.Clone(h.versions)
@@ -95,12 +97,20 @@ func (h *history) judge(id string) {
 		needed = append(needed, h.versions[number-1])
 	}
 	needed = slices.AppendSeq(needed, maps.Keys(h.shared))
+	needed = slices.AppendSeq(needed, maps.Values(h.instances))
 	assert.NotContains(h.t, needed, id, "deregistered while needed")
 
 	living := h.living()
 	assert.Contains(h.t, living[:max(len(living)-1-h.keepLast, 0)], id, "deregistered within keepLast")
 	assert.GreaterOrEqual(h.t, time.Since(h.lastCurrent[id]), time.Duration(h.minAgeDays)*day, "deregistered within minAgeDays")
 	h.freed[id] = true
+}
+
+// stopIfJudged ends a story that judge has failed, which cannot do so from inside a call to AWS.
+func (h *history) stopIfJudged() {
+	if h.t.Failed() {
+		h.t.FailNow()
+	}
 }
 
 func (h *history) noteCurrent() {
@@ -135,9 +145,10 @@ func (h *history) publish(image string, promote bool) {
 
 // meddle does what other stacks, tools and people do between two deployments.
 func (h *history) meddle() {
+	h.stopIfJudged()
 	group, image := pick(h, "a", "b", "c"), pick(h, h.living()...)
 	number, exists := h.pinned[group]
-	switch action := h.random.IntN(10); {
+	switch action := h.random.IntN(11); {
 	case action < 2:
 		h.publish(pick(h, image, h.source()), pick(h, true, false))
 	case action < 6 && !exists:
@@ -147,7 +158,7 @@ func (h *history) meddle() {
 		h.lastGood[group], h.pinned[group] = number, len(h.versions)
 		h.setLastGood(group, fmt.Sprintf("v1:%s=%d", h.templateID, number))
 		h.pin(group, h.templateID, h.pinned[group])
-	case action < 5: // it is rolled back, which AWS refuses if the image has gone
+	case action < 5: // it is rolled back
 		h.pinned[group] = h.lastGood[group]
 		h.pin(group, h.templateID, h.pinned[group])
 	case action == 5:
@@ -156,6 +167,8 @@ func (h *history) meddle() {
 		h.setParameter(image)
 	case action == 7:
 		h.share(image, !h.shared[image])
+	case action == 8:
+		h.instances[h.Sim.AddInstance(awssim.Instance{ImageID: image, State: pick(h, "running", "stopped")})] = image
 	default:
 		time.Sleep(pick(h, time.Hour, 2*day))
 	}
@@ -204,6 +217,7 @@ func (h *history) deploy() {
 		h.meddle()
 		h.MustUp()
 	}
+	h.stopIfJudged()
 	h.noteCurrent()
 	if h.random.IntN(4) > 0 {
 		h.publish(h.ID("image"), true)
@@ -218,6 +232,10 @@ func (h *history) finish() {
 	for _, image := range slices.Sorted(maps.Keys(h.shared)) {
 		h.share(image, false)
 	}
+	for _, id := range slices.Sorted(maps.Keys(h.instances)) {
+		h.Sim.KillInstance(id)
+	}
+	clear(h.instances)
 	h.setParameter(h.source())
 	h.publish(h.source(), true)
 	time.Sleep(2 * day)
