@@ -55,7 +55,7 @@ func (r *RetainedAmiCopy) Check(ctx context.Context, req infer.CheckRequest) (in
 			c.EachMatches("launchPermissions.organizationalUnitArns", shared.OrganizationalUnitARNs, unitPattern,
 				"an ARN such as arn:aws:organizations::123456789012:ou/o-example/ou-1234-example")
 		}
-		CheckRetention(c, args.Retention)
+		checkRetention(c, args.Retention)
 		r.announced.add(string(op.URN(ctx)), policyOf(args.Retention))
 	})
 }
@@ -78,8 +78,8 @@ func (r *RetainedAmiCopy) checkCopy(c *check.Checker, args *Args) {
 	}
 }
 
-// CheckRetention refuses a policy at the path "retention" that says nothing, or nonsense.
-func CheckRetention(c *check.Checker, retention *AmiRetention) {
+// checkRetention refuses a policy that says nothing, or nonsense.
+func checkRetention(c *check.Checker, retention *AmiRetention) {
 	if retention == nil {
 		return
 	}

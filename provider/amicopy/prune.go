@@ -55,6 +55,8 @@ func (r *RetainedAmiCopy) prune(ctx context.Context, family string, self generat
 			return nil, false
 		}
 		switch {
+		case err != nil:
+			op.Infof(ctx, "keeping %s: it may be in use", g.id)
 		case len(holders[g.id]) > 0:
 			op.Infof(ctx, "keeping %s: held by %s", g.id, summary(holders[g.id]))
 		case spared[g.id] != "":
