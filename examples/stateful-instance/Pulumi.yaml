@@ -41,8 +41,8 @@ resources:
       encrypted: true
       instanceId: ${server.instances[0].instanceId}
       deviceName: /dev/sdf
-      # For `pulumi destroy`, which detaches the volume from a server that has it mounted.
-      stopInstanceBeforeDetaching: true
+      # `pulumi destroy` leaves the mounted volume alone, and the server releases it as it shuts down.
+      skipDestroy: true
 
 outputs:
   group: ${server.name}

@@ -29,6 +29,7 @@ resources:
     properties: {accessKey: AKIAMINE, secretKey: not-a-secret}
   other:
     type: ec2ops:ManagedLaunchTemplate
+    properties: {instanceType: t3.nano}
     options: {provider: "${mine}"}
   web:
     type: ec2ops:RollingFleet
@@ -67,7 +68,8 @@ func TestTheRealChildrenAcceptEveryInput(t *testing.T) {
 	).Replace(everyInput)
 	source := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(source, "Pulumi.yaml"), []byte(program), 0o600))
-	project := sandbox.Start(t, sim).Project(t, source)
+	box := sandbox.Start(t, sim)
+	project := box.Project(t, source)
 
 	preview := project.Preview(t, optpreview.Diff())
 	outputs := project.Up(t).Outputs
@@ -86,7 +88,8 @@ func TestTheRealChildrenAcceptEveryInput(t *testing.T) {
 	data := versions.LaunchTemplateVersions[0].LaunchTemplateData
 	assert.Equal(t, types.LaunchTemplateHttpTokensStateRequired, data.MetadataOptions.HttpTokens)
 	assert.Equal(t, base64.StdEncoding.EncodeToString([]byte("#!/bin/sh\necho MARKER\n")), aws.ToString(data.UserData))
-	assert.NotContains(t, preview.StdOut+string(project.ExportStack(t).Deployment), "MARKER")
+	state := sandbox.Run(t, box.Pulumi(t.Context(), project.WorkingDir(), "stack", "export"))
+	assert.NotContains(t, preview.StdOut+state, "MARKER")
 	for _, call := range sim.Calls() {
 		if call.Writes() && !call.Outside {
 			assert.Equal(t, "AKIAMINE", call.AccessKey, "%s must go through the fleet's provider", call.Action)

@@ -24,7 +24,8 @@ func Start(t testing.TB, aws http.Handler) *Sandbox {
 }
 
 // Project copies the Pulumi project in source into the sandbox and makes its stack, "test".
-// Nothing is destroyed when the test ends: the account goes with the sandbox.
+// Nothing is destroyed when the test ends: the account goes with the sandbox. The project's
+// ExportStack decrypts secrets; to see the state as it is stored, run `stack export` with Pulumi.
 func (s *Sandbox) Project(t *testing.T, source string, options ...opttest.Option) *pulumitest.PulumiTest {
 	t.Helper()
 	cli, err := auto.NewPulumiCommand(&auto.PulumiCommandOptions{Root: filepath.Dir(filepath.Dir(s.pulumi))})
