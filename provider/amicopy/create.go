@@ -126,7 +126,7 @@ func (r *RetainedAmiCopy) copyInput(ctx context.Context, claim tags.Claim, state
 	}
 	input := &ec2.CopyImageInput{
 		SourceImageId: &state.SourceAmiID, SourceRegion: &region, KmsKeyId: state.KmsKeyID,
-		Name: new(claim.Name(*state.Name, longestName)), Description: state.Description,
+		Name: new(tags.Name(*state.Name, longestName, claim.ID)), Description: state.Description,
 		TagSpecifications: []types.TagSpecification{
 			{ResourceType: types.ResourceTypeImage, Tags: tags.ToEC2(tags.Merge(inherited, r.imageTags(ctx, state.Args), claim.Tags()))},
 			{ResourceType: types.ResourceTypeSnapshot, Tags: tags.ToEC2(r.snapshotTags(ctx, state.Args))},

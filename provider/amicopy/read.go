@@ -117,7 +117,7 @@ func (r *RetainedAmiCopy) importImage(ctx context.Context, image types.Image) (A
 		args.SourceAmiID, args.SourceAmiRegion = *source, nonEmpty(image.SourceImageRegion)
 	}
 	if claim := live[tags.ClaimKey]; claim != "" {
-		args.Name = new(strings.TrimSuffix(aws.ToString(image.Name), tags.Claim{ID: claim}.Name("", longestName)))
+		args.Name = new(strings.TrimSuffix(aws.ToString(image.Name), tags.Name("", longestName, claim)))
 	}
 	if family, ok := strings.CutPrefix(live[familyKey], tags.Format); ok {
 		args.Family = &family

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -31,7 +32,7 @@ func (r *RollingAsg) Create(ctx context.Context, req infer.CreateRequest[Args]) 
 		Instances: []AsgInstance{}, StaleInstanceIDs: []string{},
 	}
 	op.Derives(ctx, "tagsAll", "tags")
-	halfMade, err := r.predecessors(ctx, claim, args)
+	earlier, halfMade, err := r.predecessors(ctx, claim, args)
 	if err != nil {
 		return none, err
 	}
@@ -46,19 +47,19 @@ func (r *RollingAsg) Create(ctx context.Context, req infer.CreateRequest[Args]) 
 		return infer.CreateResponse[State]{Output: state}, nil
 	}
 
-	var name string
+	name := aws.ToString(args.Name)
+	if name == "" {
+		name = tags.Name(unfitForName.ReplaceAllString(req.Name, "-"), longestName, append(earlier, claim.Owner)...)
+	}
+	if halfMade == nil {
+		halfMade, err = r.createGroup(ctx, name, claim, args)
+	}
 	if halfMade != nil {
 		name = halfMade.name
 		op.Infof(ctx, "continuing with group %s, which an earlier run began to create", name)
 		err = r.writeTags(ctx, name, tagsOf(claim.Tags(), false), nil)
 		// The program may have changed since, so no size can be taken as already written.
 		state.MinSize, state.MaxSize, state.DesiredCapacity = halfMade.ownSizes().Min, halfMade.ownSizes().Max, nil
-	} else {
-		name = aws.ToString(args.Name)
-		if name == "" {
-			name = claim.Name(unfitForName.ReplaceAllString(req.Name, "-"), longestName)
-		}
-		err = r.createGroup(ctx, name, claim, args)
 	}
 	if err != nil {
 		return none, err
@@ -81,20 +82,20 @@ func (r *RollingAsg) Create(ctx context.Context, req infer.CreateRequest[Args]) 
 	return infer.CreateResponse[State]{ID: name, Output: d.state}, err
 }
 
-// predecessors looks at the groups that this resource has made before. It returns one that was
-// left half-made, and refuses to take over from a live one with less capacity.
-func (r *RollingAsg) predecessors(ctx context.Context, claim tags.Claim, args Args) (halfMade *group, err error) {
+// predecessors looks at the groups that this resource has made before. It returns their names and
+// one that was left half-made, and refuses to take over from a live one with less capacity.
+func (r *RollingAsg) predecessors(ctx context.Context, claim tags.Claim, args Args) (names []string, halfMade *group, err error) {
 	owned, err := r.list(ctx, &autoscaling.DescribeAutoScalingGroupsInput{
 		Filters: []types.Filter{{Name: new("tag:" + tags.OwnerKey), Values: []string{claim.Owner}}},
 	})
 	if err != nil {
-		return nil, fmt.Errorf("looking for a group that an earlier run left: %w", err)
+		return nil, nil, fmt.Errorf("looking for a group that an earlier run left: %w", err)
 	}
 	// An imported group has no owner tag.
 	if name, ok := r.replacing.Load(op.URN(ctx)); ok {
 		g, err := r.find(ctx, name.(string))
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if g != nil {
 			owned = append(owned, g.AutoScalingGroup)
@@ -103,32 +104,33 @@ func (r *RollingAsg) predecessors(ctx context.Context, claim tags.Claim, args Ar
 	start := max(args.MinSize, aws.ToInt(args.DesiredCapacity))
 	for _, live := range owned {
 		g, err := newGroup(live)
+		if err != nil {
+			return nil, nil, err
+		}
+		names = append(names, g.name)
 		switch {
-		case err != nil:
-			return nil, err
 		case g.deleting():
 		case claim.Adopts(g.tags):
 			halfMade = g
 		case start < g.ownSizes().Desired && op.Known(ctx, "minSize", "desiredCapacity"):
-			return nil, fmt.Errorf("this group would start with %d instances, and replace group %s, which has %d; "+
+			return nil, nil, fmt.Errorf("this group would start with %d instances, and replace group %s, which has %d; "+
 				"set desiredCapacity to at least %[3]d, or scale the old group in first", start, g.name, g.ownSizes().Desired)
 		}
 	}
-	return halfMade, nil
+	slices.Sort(names)
+	return names, halfMade, nil
 }
 
-func (r *RollingAsg) createGroup(ctx context.Context, name string, claim tags.Claim, args Args) error {
+// createGroup returns a half-made group that has the name, if one was too new to be found before.
+func (r *RollingAsg) createGroup(ctx context.Context, name string, claim tags.Claim, args Args) (halfMade *group, err error) {
 	input := mirror.To[autoscaling.CreateAutoScalingGroupInput](args.Settings)
 	source := args.request(Source{})
 	input.AutoScalingGroupName, input.LaunchConfigurationName = &name, source.LaunchConfigurationName
 	input.LaunchTemplate, input.MixedInstancesPolicy = source.LaunchTemplate, source.MixedInstancesPolicy
 	if len(args.VPCZoneIdentifiers) > 0 {
 		input.VPCZoneIdentifier = new(strings.Join(without(args.VPCZoneIdentifiers, nil), ","))
-	} else {
-		var err error
-		if input.AvailabilityZones, err = r.zones(ctx, args); err != nil {
-			return err
-		}
+	} else if input.AvailabilityZones, err = r.zones(ctx, args); err != nil {
+		return nil, err
 	}
 	// The group starts empty, and gets its size once its tags, hooks and balancers are in place.
 	input.MinSize, input.MaxSize = new(int32(0)), new(int32(0))
@@ -140,7 +142,7 @@ func (r *RollingAsg) createGroup(ctx context.Context, name string, claim tags.Cl
 	input.Tags = append(awsTags(name, tagsOf(marks, false)), awsTags(name, r.wantedTags(args))...)
 	input.Tags = input.Tags[:min(len(input.Tags), tagsPerCall)]
 
-	err := wait.Until(ctx, deleteTimeout, func() (string, error) {
+	err = wait.Until(ctx, deleteTimeout, func() (string, error) {
 		err := r.outlastLag(ctx, func() error { return errorOf(r.AWS.AutoScaling.CreateAutoScalingGroup(ctx, &input)) })
 		if !awserr.Is(err, "AlreadyExists") {
 			return "", err
@@ -150,15 +152,15 @@ func (r *RollingAsg) createGroup(ctx context.Context, name string, claim tags.Cl
 			return "", err
 		case g == nil || g.deleting():
 			return "the group of the same name to be deleted", nil
-		case g.tags[tags.ClaimKey] == claim.ID:
-			// The SDK sent the call again after a lost reply.
+		case claim.Adopts(g.tags):
+			halfMade = g
 			return "", nil
 		}
 		return "", fmt.Errorf("the name is taken. To manage that group, run `pulumi import ec2ops:index:RollingAsg %s %s`; "+
 			"to replace it, choose another name or set the option deleteBeforeReplace", op.URN(ctx).Name(), name)
 	})
 	if err != nil {
-		return fmt.Errorf("creating group %s: %w", name, err)
+		return nil, fmt.Errorf("creating group %s: %w", name, err)
 	}
-	return nil
+	return halfMade, nil
 }

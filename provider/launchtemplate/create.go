@@ -91,16 +91,14 @@ func (r *ManagedLaunchTemplate) findOrMake(ctx context.Context, stem string, sta
 		return r.makeNamed(ctx, *state.Name, state, claim)
 	}
 
-	// Each try at the same create picks the same name, so that EC2 refuses a duplicate even
-	// while the first is too new for the search above.
 	stem = notInName.ReplaceAllString(stem, "-")
-	repeatable := tags.Claim{ID: claim.Owner}
+	seed := []string{claim.Owner}
 	for _, t := range earlier {
-		repeatable.ID += aws.ToString(t.LaunchTemplateId)
+		seed = append(seed, aws.ToString(t.LaunchTemplateId))
 	}
-	template, adopted, err = r.makeNamed(ctx, repeatable.Name(stem, longestName), state, claim)
+	template, adopted, err = r.makeNamed(ctx, tags.Name(stem, longestName, seed...), state, claim)
 	if errors.Is(err, errNameTaken) {
-		return r.makeNamed(ctx, claim.Name(stem, longestName), state, claim)
+		return r.makeNamed(ctx, tags.Name(stem, longestName, claim.ID), state, claim)
 	}
 	return template, adopted, err
 }

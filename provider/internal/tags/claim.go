@@ -53,9 +53,13 @@ func (c Claim) Adopts(live map[string]string) bool {
 	return live[OwnerKey] == c.Owner && live[CreatingKey] == c.Creating
 }
 
-// Name makes a physical name of at most limit bytes from a stem and a suffix of this Create's own.
-func (c Claim) Name(stem string, limit int) string {
-	suffix := "-" + Digest(c.ID)[:7]
+// Name makes a physical name of at most limit bytes from a stem and a suffix that follows from the seed.
+//
+// With a claim's ID as the seed, each Create gets a name of its own. With the owner and the
+// resource's predecessors, each try at the same Create gets the same one, so that AWS refuses a
+// duplicate even while the first is too new to be found by its tags.
+func Name(stem string, limit int, seed ...string) string {
+	suffix := "-" + Digest(strings.Join(seed, ""))[:7]
 	return strings.ToValidUTF8(stem[:min(len(stem), limit-len(suffix))], "") + suffix
 }
 
