@@ -41,7 +41,8 @@ type planner struct {
 }
 
 func (p *planner) sort() {
-	p.owed = p.Sizes.Desired
+	p.old, p.kept, p.passed, p.unproven, p.leaving = nil, nil, nil, nil, nil
+	p.stale, p.owed = 0, p.Sizes.Desired
 	for _, instance := range p.Instances {
 		if instance.Place == Leaving {
 			p.leaving = append(p.leaving, instance)
@@ -54,10 +55,10 @@ func (p *planner) sort() {
 		case instance.Role == Old:
 			p.old = append(p.old, instance)
 			p.stale++
+		case slices.Contains(p.memory.misplaced, instance.ID):
+			p.old = append(p.old, instance)
 		case instance.Role == Kept:
 			p.kept = append(p.kept, instance)
-		case slices.Contains(p.memory.misplaced, instance.ID) && p.policy.Mode != Stop:
-			p.old = append(p.old, instance)
 		case p.memory.trials[instance.ID].passed:
 			p.passed = append(p.passed, instance)
 		default:

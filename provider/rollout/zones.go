@@ -38,7 +38,7 @@ func (p *planner) victims(candidates []Instance, count int) []string {
 // mostBalanceRounds bounds the extra work where a zone will not take instances.
 const mostBalanceRounds = 3
 
-// balance marks new instances to be replaced again, if the rollout would leave the zones uneven.
+// balance marks instances to be replaced again, if the rollout would leave the zones uneven.
 //
 // Auto Scaling launches into the emptiest zone, counting old instances. With one each in a, b
 // and c, two successors can land in a, and the group ends as 2/1/0. Left like that, AZRebalance
@@ -46,23 +46,22 @@ const mostBalanceRounds = 3
 func (p *planner) balance() {
 	final := perZone(p.kept, p.passed, p.unproven)
 	if !p.policy.Balance || p.policy.TerminateFirst || !p.journal.Suspended || len(p.Zones) < 2 ||
-		p.memory.balanceRounds >= mostBalanceRounds || len(p.kept)+len(p.passed)+len(p.unproven) != p.base ||
-		slices.ContainsFunc(p.Setbacks, func(s Setback) bool { return s.Kind == NoCapacity }) {
+		p.memory.balanceRounds >= mostBalanceRounds || len(p.kept)+len(p.passed)+len(p.unproven) != p.base {
 		return
 	}
 	byCount := func(a, b string) int { return final[a] - final[b] }
 	moved := 0
 	for ; moved < p.batch; moved++ {
 		fullest, emptiest := slices.MaxFunc(p.Zones, byCount), slices.MinFunc(p.Zones, byCount)
-		i := slices.IndexFunc(p.passed, func(i Instance) bool { return i.Zone == fullest && !i.Protected })
+		movable := slices.Concat(p.passed, p.kept)
+		i := slices.IndexFunc(movable, func(i Instance) bool { return i.Zone == fullest && !i.Protected })
 		if final[fullest]-final[emptiest] < 2 || i < 0 {
 			break
 		}
 		final[fullest]--
 		final[emptiest]++
-		p.memory.misplaced = append(slices.Clip(p.memory.misplaced), p.passed[i].ID)
-		p.old = append(p.old, p.passed[i])
-		p.passed = slices.Delete(p.passed, i, i+1)
+		p.memory.misplaced = append(slices.Clip(p.memory.misplaced), movable[i].ID)
+		p.sort()
 	}
 	if moved > 0 {
 		p.memory.balanceRounds++
