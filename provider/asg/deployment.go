@@ -83,10 +83,8 @@ func (d *deployment) apply(ctx context.Context) error {
 		return err
 	}
 	// EC2 times launches to the second, so a successor must not launch in that of the cutoff.
-	if left := time.Until(time.Unix(s.cutoff.launched+1, 0)); left > 0 {
-		if err := wait.Sleep(ctx, min(left, 2*time.Second)); err != nil {
-			return err
-		}
+	if err := wait.Sleep(ctx, min(time.Until(time.Unix(s.cutoff.launched+1, 0)), 2*time.Second)); err != nil {
+		return err
 	}
 
 	refreshing := due && *d.options.Strategy == strategyRefresh

@@ -78,6 +78,9 @@ func Retry(ctx context.Context, timeout time.Duration, pending string, passes fu
 
 // Sleep pauses for d, or until ctx ends.
 func Sleep(ctx context.Context, d time.Duration) error {
+	if d <= 0 {
+		return ctx.Err()
+	}
 	timer := time.NewTimer(d)
 	defer timer.Stop()
 	select {
