@@ -50,5 +50,13 @@ func logf(ctx context.Context, level Level, format string, args []any) {
 			args[i] = explain(err)
 		}
 	}
+	o.showsStatus.Store(level == LevelStatus)
 	o.log(ctx, level, o.secrets.redact(fmt.Sprintf(format, args...)))
+}
+
+// clearStatus ends an operation. Pulumi would go on showing its last wait beside "created".
+func (o *operation) clearStatus(ctx context.Context) {
+	if o.showsStatus.Load() {
+		o.log(ctx, LevelStatus, "")
+	}
 }

@@ -4,6 +4,7 @@ package op
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/pulumi/pulumi-go-provider/infer"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
@@ -15,6 +16,8 @@ type operation struct {
 	inputs  property.Map
 	secrets secrets
 	log     Sink
+	// showsStatus says that the last message was a status.
+	showsStatus atomic.Bool
 
 	oldInputs      property.Map
 	unknownOutputs []string

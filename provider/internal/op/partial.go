@@ -3,8 +3,10 @@ package op
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
+	"github.com/aws/smithy-go"
 	"github.com/pulumi/pulumi-go-provider/infer"
 
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/awserr"
@@ -49,12 +51,24 @@ func Word(ctx context.Context, err error) string { return current(ctx).word(err)
 func (o *operation) word(err error) string { return o.secrets.redact(explain(err)) }
 
 func explain(err error) string {
-	text := awserr.Explain(err)
 	switch {
 	case errors.Is(err, context.Canceled):
-		return text + "; the run was interrupted, and running it again continues the work"
+		return cutShort(err, context.Canceled, "the run was interrupted")
 	case errors.Is(err, context.DeadlineExceeded):
-		return text + "; time ran out (see customTimeouts), and running it again continues the work"
+		return cutShort(err, context.DeadlineExceeded, "time ran out (see customTimeouts)")
 	}
-	return text
+	return awserr.Explain(err)
+}
+
+// cutShort puts the reason in place of what Go and the SDK say of an ended context.
+func cutShort(err, cause error, reason string) string {
+	text := awserr.Explain(err)
+	if call, ok := errors.AsType[*smithy.OperationError](err); ok && errors.Is(call, cause) {
+		text = strings.Replace(text, call.Error(), cause.Error(), 1)
+	}
+	text = strings.ReplaceAll(text, cause.Error(), reason)
+	if strings.Contains(text, "`pulumi up`") {
+		return text
+	}
+	return text + "; running it again continues the work"
 }

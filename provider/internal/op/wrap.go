@@ -47,6 +47,7 @@ func Wrap(inner p.Provider, log Sink) p.Provider {
 	}
 	outer.Create = func(ctx context.Context, req p.CreateRequest) (p.CreateResponse, error) {
 		ctx, o := begin(ctx, req.Urn, req.Properties, property.Map{})
+		defer o.clearStatus(ctx)
 		resp, err := inner.Create(ctx, req)
 		resp.Properties = o.outputs(resp.Properties, req.DryRun)
 		return resp, o.fail(err, resp.PartialState)
@@ -60,6 +61,7 @@ func Wrap(inner p.Provider, log Sink) p.Provider {
 	}
 	outer.Update = func(ctx context.Context, req p.UpdateRequest) (p.UpdateResponse, error) {
 		ctx, o := begin(ctx, req.Urn, req.Inputs, req.State)
+		defer o.clearStatus(ctx)
 		req.IgnoreChanges = nil
 		resp, err := inner.Update(ctx, req)
 		resp.Properties = o.outputs(resp.Properties, req.DryRun)
@@ -71,6 +73,7 @@ func Wrap(inner p.Provider, log Sink) p.Provider {
 	}
 	outer.Delete = func(ctx context.Context, req p.DeleteRequest) error {
 		ctx, o := begin(ctx, req.Urn, req.OldInputs, req.Properties)
+		defer o.clearStatus(ctx)
 		return o.fail(inner.Delete(ctx, req), nil)
 	}
 	return outer
