@@ -14,6 +14,7 @@ import (
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/check"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/cloud"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/describe"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/ptr"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/tags"
 )
 
@@ -71,8 +72,6 @@ func (r *AssumeRole) Annotate(a infer.Annotator) { describe.Object(a, r, "An IAM
 func (t *DefaultTags) Annotate(a infer.Annotator) { describe.Object(a, t, "Tags for every resource.") }
 
 var (
-	regionPattern   = regexp.MustCompile(`^[a-z]+(-[a-z]+)+-\d+$`)
-	accountPattern  = regexp.MustCompile(`^\d{12}$`)
 	rolePattern     = regexp.MustCompile(`^arn:[^:]+:iam::\d{12}:role/.+`)
 	endpointPattern = regexp.MustCompile(`^https?://.+`)
 )
@@ -85,9 +84,9 @@ func (*Config) Check(ctx context.Context, req infer.CheckRequest) (infer.CheckRe
 		if config.Region != nil {
 			config.Region = new(strings.ToLower(*config.Region))
 		}
-		c.Matches("region", config.Region, regionPattern, "a region such as us-east-1")
+		c.Matches("region", config.Region, check.Region, "a region such as us-east-1")
 		c.Matches("endpoint", config.Endpoint, endpointPattern, "a URL that starts with http:// or https://")
-		c.EachMatches("allowedAccountIds", config.AllowedAccountIDs, accountPattern, "an account id of 12 digits, in quotes")
+		c.EachMatches("allowedAccountIds", config.AllowedAccountIDs, check.Account, "an account id of 12 digits, in quotes")
 		c.AtLeast("maxRetries", config.MaxRetries, 0)
 		c.AtLeast("propagationTimeoutSeconds", config.PropagationTimeoutSeconds, 0)
 		if (config.AccessKey == nil) != (config.SecretKey == nil) || config.Token != nil && config.AccessKey == nil {
@@ -110,17 +109,17 @@ func (c *Config) Configure(ctx context.Context) error {
 		Region: aws.ToString(c.Region), Profile: aws.ToString(c.Profile), Endpoint: aws.ToString(c.Endpoint),
 		AccessKey: aws.ToString(c.AccessKey), SecretKey: aws.ToString(c.SecretKey), Token: aws.ToString(c.Token),
 		AllowedAccountIDs: c.AllowedAccountIDs,
-		MaxRetries:        valueOr(c.MaxRetries, defaultMaxRetries),
+		MaxRetries:        ptr.Or(c.MaxRetries, defaultMaxRetries),
 		HTTPClient:        c.httpClient,
 	}
 	if role := c.AssumeRole; role != nil {
 		settings.Role = &cloud.Role{
-			ARN: role.RoleARN, SessionName: valueOr(role.SessionName, "pulumi-ec2ops"), ExternalID: role.ExternalID,
+			ARN: role.RoleARN, SessionName: ptr.Or(role.SessionName, "pulumi-ec2ops"), ExternalID: role.ExternalID,
 			Duration: time.Duration(aws.ToInt(role.DurationSeconds)) * time.Second,
 		}
 	}
-	c.session.DefaultTags = valueOr(c.DefaultTags, DefaultTags{}).Tags
-	c.session.Propagation = time.Duration(valueOr(c.PropagationTimeoutSeconds, defaultPropagationSeconds)) * time.Second
+	c.session.DefaultTags = ptr.Value(c.DefaultTags).Tags
+	c.session.Propagation = time.Duration(ptr.Or(c.PropagationTimeoutSeconds, defaultPropagationSeconds)) * time.Second
 	return c.session.Connect(ctx, settings)
 }
 
@@ -148,11 +147,4 @@ func diffConfig(_ context.Context, req p.DiffRequest) (p.DiffResponse, error) {
 		}
 	}
 	return p.DiffResponse{HasChanges: len(changes) > 0, DetailedDiff: changes}, nil
-}
-
-func valueOr[T any](value *T, fallback T) T {
-	if value == nil {
-		return fallback
-	}
-	return *value
 }

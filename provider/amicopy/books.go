@@ -15,7 +15,7 @@ import (
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/tags"
 )
 
-// The tags that keep the books of a family. They are stored data: see docs/retention.md.
+// The tags that keep the books of a family. They are stored data: see docs/stored-data.md.
 //
 // The two that permit a deletion hold the id of what they are on. Tools that copy an image or a
 // snapshot copy its tags, and the copy must not inherit the permission.

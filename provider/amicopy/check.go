@@ -25,10 +25,8 @@ const (
 
 var (
 	imagePattern        = check.ID("ami")
-	regionPattern       = regexp.MustCompile(`^[a-z]+(-[a-z]+)+-\d+$`)
 	keyPattern          = regexp.MustCompile(`^(arn:[^:]+:kms:[^:]+:\d{12}:(key|alias)/\S+|alias/\S+|[\w-]+)$`)
 	namePattern         = regexp.MustCompile(`^[` + nameCharacters + `]{1,128}$`)
-	accountPattern      = regexp.MustCompile(`^\d{12}$`)
 	organizationPattern = regexp.MustCompile(`^arn:[^:]+:organizations::\d{12}:organization/o-\w+$`)
 	unitPattern         = regexp.MustCompile(`^arn:[^:]+:organizations::\d{12}:ou/o-\w+/ou-[\w-]+$`)
 	// A family is looked up with a filter, in which * and ? would match other families.
@@ -49,7 +47,7 @@ func (r *RetainedAmiCopy) Check(ctx context.Context, req infer.CheckRequest) (in
 			c.Failf("deprecationTime", "deprecationTime must be a time such as 2030-01-31T12:00:00Z, not %q", *text)
 		}
 		if shared := args.LaunchPermissions; shared != nil {
-			c.EachMatches("launchPermissions.accountIds", shared.AccountIDs, accountPattern, "an account id of 12 digits, in quotes")
+			c.EachMatches("launchPermissions.accountIds", shared.AccountIDs, check.Account, "an account id of 12 digits, in quotes")
 			c.EachMatches("launchPermissions.organizationArns", shared.OrganizationARNs, organizationPattern,
 				"an ARN such as arn:aws:organizations::123456789012:organization/o-example")
 			c.EachMatches("launchPermissions.organizationalUnitArns", shared.OrganizationalUnitARNs, unitPattern,
@@ -65,7 +63,7 @@ func (r *RetainedAmiCopy) checkCopy(c *check.Checker, args *Args) {
 	if args.SourceAmiRegion != nil {
 		args.SourceAmiRegion = new(strings.ToLower(*args.SourceAmiRegion))
 	}
-	c.Matches("sourceAmiRegion", args.SourceAmiRegion, regionPattern, "a region such as us-east-1")
+	c.Matches("sourceAmiRegion", args.SourceAmiRegion, check.Region, "a region such as us-east-1")
 	c.Matches("kmsKeyId", args.KmsKeyID, keyPattern, "a KMS key's id, its alias/... name, or the ARN of either")
 	if args.KmsKeyID == nil || !c.Known("kmsKeyId") {
 		return
@@ -73,7 +71,7 @@ func (r *RetainedAmiCopy) checkCopy(c *check.Checker, args *Args) {
 	if args.Encrypted != nil && !*args.Encrypted && c.Known("encrypted") {
 		c.Failf("encrypted", "kmsKeyId needs encryption; remove it, or set encrypted to true")
 	}
-	if key, err := arn.Parse(*args.KmsKeyID); err == nil && r.AWS.Region != "" && key.Region != r.AWS.Region {
+	if key, err := arn.Parse(*args.KmsKeyID); err == nil && key.Region != r.AWS.Region {
 		c.Failf("kmsKeyId", "the key is in %s, but the copy is made in %s; name a key there", key.Region, r.AWS.Region)
 	}
 }

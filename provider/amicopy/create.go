@@ -39,9 +39,6 @@ func (r *RetainedAmiCopy) Create(ctx context.Context, req infer.CreateRequest[Ar
 	}
 	if req.DryRun {
 		op.MayChange(ctx, "imageId", "arn", "imageName", "imageState", "snapshotIds", "retainedImages", "claim")
-		if r.AWS.Region == "" {
-			op.MayChange(ctx, "region", "accountId", "tagsAll")
-		}
 		return infer.CreateResponse[State]{Output: state}, nil
 	}
 

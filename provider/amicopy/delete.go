@@ -42,7 +42,7 @@ func (r *RetainedAmiCopy) Delete(ctx context.Context, req infer.DeleteRequest[St
 	}
 	if p == forever {
 		if image != nil {
-			op.Infof(ctx, "keeping %s: %s", req.ID, keptForever)
+			op.Infof(ctx, "keeping %s: retention is not set, so every generation stays", req.ID)
 		}
 		return resp, nil
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/property"
 
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/diff"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/model"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/op"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/tags"
 	"github.com/ec2ops/pulumi-ec2ops/provider/usage"
@@ -26,7 +27,7 @@ func (r *RetainedAmiCopy) Diff(ctx context.Context, req infer.DiffRequest[Args, 
 	for path, same := range map[string]bool{
 		"sourceAmiRegion":          old.sourceRegion(state.Region) == wanted.sourceRegion(state.Region),
 		"encrypted":                old.encrypts() == wanted.encrypts(),
-		"kmsKeyId":                 sameKey(aws.ToString(old.KmsKeyID), aws.ToString(wanted.KmsKeyID)),
+		"kmsKeyId":                 model.SameKey(aws.ToString(old.KmsKeyID), aws.ToString(wanted.KmsKeyID)),
 		"copyImageTags":            aws.ToBool(old.CopyImageTags) == aws.ToBool(wanted.CopyImageTags),
 		"name":                     wanted.Name == nil,
 		"deprecationTime":          minute(old.DeprecationTime).Equal(minute(wanted.DeprecationTime)),
@@ -53,14 +54,6 @@ func (args Args) sourceRegion(destination string) string {
 }
 
 func (args Args) encrypts() bool { return aws.ToBool(args.Encrypted) || args.KmsKeyID != nil }
-
-// sameKey takes a key's id or alias for the same as its ARN.
-func sameKey(a, b string) bool {
-	if len(a) < len(b) {
-		a, b = b, a
-	}
-	return a == b || strings.HasSuffix(a, ":key/"+b) || strings.HasSuffix(a, ":"+b)
-}
 
 // forgiveUnknowable lets a program fill in, once, what an import could not read. The engine
 // saves the new inputs even when there is no diff, so they tell a second change from the first.

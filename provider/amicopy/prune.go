@@ -12,7 +12,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/awserr"
-	"github.com/ec2ops/pulumi-ec2ops/provider/internal/cloud"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/op"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/tags"
 	"github.com/ec2ops/pulumi-ec2ops/provider/usage"
@@ -22,8 +21,7 @@ const (
 	// freshFor is how long an answer about an image's use is acted on before it is asked again.
 	freshFor = 30 * time.Second
 
-	keptForever = "retention is not set, so every generation stays"
-	triedAgain  = "The family's next create, update or delete tries again"
+	triedAgain = "The family's next create, update or delete tries again"
 )
 
 // prune frees the released images that neither the policy nor anything else keeps, and returns
@@ -55,6 +53,8 @@ func (r *RetainedAmiCopy) prune(ctx context.Context, family string, self generat
 			return nil, false
 		}
 		switch {
+		case p == forever:
+			// Each had its line when it was released. Repeating them would grow with every deploy.
 		case err != nil:
 			op.Infof(ctx, "keeping %s: it may be in use", g.id)
 		case len(holders[g.id]) > 0:
@@ -110,8 +110,6 @@ func (p policy) spares(newestFirst []generation, now time.Time) map[string]strin
 	reasons, newer := map[string]string{}, 0
 	for _, g := range newestFirst {
 		switch {
-		case p == forever:
-			reasons[g.id] = keptForever
 		case copying(g.State):
 			reasons[g.id] = "it is still being copied"
 		case !failed(g.State) && newer < p.keepLast:
@@ -173,12 +171,10 @@ func (r *RetainedAmiCopy) free(ctx context.Context, family string, g generation)
 
 // sweep deletes the snapshots that earlier prunes meant to.
 func (r *RetainedAmiCopy) sweep(ctx context.Context, family string) error {
-	snapshots, err := cloud.All(ctx,
-		ec2.NewDescribeSnapshotsPaginator(r.AWS.EC2, &ec2.DescribeSnapshotsInput{
-			OwnerIds: []string{"self"}, MaxResults: aws.Int32(listPage),
-			Filters: []types.Filter{tags.EC2Filter(familyKey, tags.Format+family), tags.EC2Filter(freedKey, tags.Format+"*")},
-		}),
-		func(page *ec2.DescribeSnapshotsOutput) []types.Snapshot { return page.Snapshots })
+	snapshots, err := r.AWS.Snapshots(ctx, &ec2.DescribeSnapshotsInput{
+		OwnerIds: []string{"self"}, MaxResults: aws.Int32(listPage),
+		Filters: []types.Filter{tags.EC2Filter(familyKey, tags.Format+family), tags.EC2Filter(freedKey, tags.Format+"*")},
+	})
 	if err != nil {
 		return fmt.Errorf("looking for the snapshots of deregistered images: %w", err)
 	}

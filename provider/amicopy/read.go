@@ -12,6 +12,7 @@ import (
 	"github.com/pulumi/pulumi-go-provider/infer"
 
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/op"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/ptr"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/tags"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/wait"
 	"github.com/ec2ops/pulumi-ec2ops/provider/usage"
@@ -50,21 +51,18 @@ func (r *RetainedAmiCopy) Read(ctx context.Context, req infer.ReadRequest[Args, 
 		state.RetainedImages = retained
 	}
 	state.RetainedImages = op.List(state.RetainedImages)
-	markSecrets(ctx)
+	declareDerived(ctx)
 	return infer.ReadResponse[Args, State]{ID: id, Inputs: inputs, State: state}, ctx.Err()
 }
 
 // find returns the image, or nil if it is gone. An unfinished one is given time to be listed.
 func (r *RetainedAmiCopy) find(ctx context.Context, id string, record op.Record) (image *types.Image, err error) {
-	err = wait.Until(ctx, r.AWS.Propagation, func() (pending string, err error) {
+	err = wait.AtMost(ctx, r.AWS.Propagation, func() (pending string, err error) {
 		if image, err = usage.DescribeImage(ctx, r.AWS.EC2, id); image == nil && record.Unfinished != nil {
 			pending = "AWS to list " + id
 		}
 		return pending, err
 	})
-	if wait.TimedOut(err) {
-		return nil, nil
-	}
 	return image, err
 }
 
@@ -84,10 +82,10 @@ func (r *RetainedAmiCopy) refresh(ctx context.Context, image types.Image, state 
 	}
 	state.TagsAll = tags.Merge(tags.Declared(live, state.TagsAll))
 	if state.Description != nil {
-		state.Description = nonEmpty(image.Description)
+		state.Description = ptr.NonEmpty(image.Description)
 	}
 	if state.DeprecationTime != nil && !minute(state.DeprecationTime).Equal(minute(image.DeprecationTime)) {
-		state.DeprecationTime = nonEmpty(image.DeprecationTime)
+		state.DeprecationTime = ptr.NonEmpty(image.DeprecationTime)
 	}
 	if aws.ToBool(state.DeregistrationProtection) {
 		state.DeregistrationProtection = new(protectionOn(image))
@@ -110,11 +108,11 @@ func (r *RetainedAmiCopy) importImage(ctx context.Context, image types.Image) (A
 		return Args{}, State{}, fmt.Errorf("%s belongs to account %s, so it cannot be imported; name it in sourceAmiId to copy it", id, owner)
 	}
 	args := Args{
-		SourceAmiID: id, Name: image.Name, Description: nonEmpty(image.Description),
-		Tags: tags.Imported(live, r.AWS.DefaultTags), DeprecationTime: nonEmpty(image.DeprecationTime),
+		SourceAmiID: id, Name: image.Name, Description: ptr.NonEmpty(image.Description),
+		Tags: tags.Imported(live, r.AWS.DefaultTags), DeprecationTime: ptr.NonEmpty(image.DeprecationTime),
 	}
-	if source := nonEmpty(image.SourceImageId); source != nil {
-		args.SourceAmiID, args.SourceAmiRegion = *source, nonEmpty(image.SourceImageRegion)
+	if source := ptr.NonEmpty(image.SourceImageId); source != nil {
+		args.SourceAmiID, args.SourceAmiRegion = *source, ptr.NonEmpty(image.SourceImageRegion)
 	}
 	if claim := live[tags.ClaimKey]; claim != "" {
 		args.Name = new(strings.TrimSuffix(aws.ToString(image.Name), tags.Name("", longestName, claim)))
@@ -153,18 +151,11 @@ func (r *RetainedAmiCopy) importEncryption(ctx context.Context, image types.Imag
 		return fmt.Errorf("reading the encryption of snapshot %s: %w", ids[0], err)
 	}
 	if len(out.Snapshots) > 0 && aws.ToBool(out.Snapshots[0].Encrypted) {
-		args.Encrypted, args.KmsKeyID = new(true), nonEmpty(out.Snapshots[0].KmsKeyId)
+		args.Encrypted, args.KmsKeyID = new(true), ptr.NonEmpty(out.Snapshots[0].KmsKeyId)
 	}
 	return nil
 }
 
 func protectionOn(image types.Image) bool {
 	return strings.HasPrefix(aws.ToString(image.DeregistrationProtection), "enabled")
-}
-
-func nonEmpty(text *string) *string {
-	if aws.ToString(text) == "" {
-		return nil
-	}
-	return text
 }

@@ -21,8 +21,7 @@ import (
 // Update changes the current generation in place, or finishes making it.
 func (r *RetainedAmiCopy) Update(ctx context.Context, req infer.UpdateRequest[Args, State]) (infer.UpdateResponse[State], error) {
 	state, args := req.State, req.Inputs
-	// In a preview, the provider's own configuration may be unknown.
-	if err := r.AWS.Reaches(state.Record); err != nil && (!req.DryRun || r.AWS.Region != "") {
+	if err := r.AWS.Reaches(state.Record); err != nil {
 		return infer.UpdateResponse[State]{}, err
 	}
 	if !minute(args.DeprecationTime).Equal(minute(state.DeprecationTime)) {
@@ -42,7 +41,7 @@ func (r *RetainedAmiCopy) Update(ctx context.Context, req infer.UpdateRequest[Ar
 		state.Unfinished = nil
 		return infer.UpdateResponse[State]{Output: state}, nil
 	}
-	markSecrets(ctx)
+	declareDerived(ctx)
 	err := state.Finish(ctx, r.converge(ctx, &state, args))
 	return infer.UpdateResponse[State]{Output: state}, err
 }
@@ -51,15 +50,12 @@ func (r *RetainedAmiCopy) Update(ctx context.Context, req infer.UpdateRequest[Ar
 func (r *RetainedAmiCopy) declare(ctx context.Context, state *State, args Args) {
 	state.Args, state.TagsAll, state.Imported = args, tags.Merge(r.AWS.DefaultTags, args.Tags), nil
 	state.Family = new(familyOf(ctx, args))
-	if !op.Known(ctx, "tags") {
-		op.MayChange(ctx, "tagsAll")
-	}
-	markSecrets(ctx)
+	declareDerived(ctx)
 }
 
-func markSecrets(ctx context.Context) {
+func declareDerived(ctx context.Context) {
 	op.Derives(ctx, "tagsAll", "tags")
-	op.Derives(ctx, "imageName", "name")
+	op.Reveals(ctx, "imageName", "name")
 }
 
 // converge waits for the copy, brings it to args and prunes its family. It enters each change into

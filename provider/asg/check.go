@@ -12,6 +12,7 @@ import (
 
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/check"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/model"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/ptr"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/tags"
 )
 
@@ -19,7 +20,6 @@ var (
 	namePattern        = regexp.MustCompile(`^[!-9;-~]{1,255}$`)
 	plainNamePattern   = regexp.MustCompile(`^[^:]+$`)
 	hookNamePattern    = regexp.MustCompile(`^[A-Za-z0-9_/-]{1,255}$`)
-	zonePattern        = regexp.MustCompile(`^[a-z]+(-[a-z]+)+-\d+[a-z0-9-]+$`)
 	targetGroupPattern = regexp.MustCompile(`^arn:[^:]+:elasticloadbalancing:.*:targetgroup/.+`)
 	metricPattern      = regexp.MustCompile(`^(Group|WarmPool)[A-Za-z]+$`)
 	weightPattern      = regexp.MustCompile(`^[1-9]\d{0,2}$`)
@@ -167,7 +167,7 @@ func checkSettings(c *check.Checker, settings *Settings) {
 	c.AtLeast("healthCheckGracePeriod", settings.HealthCheckGracePeriod, 0)
 	c.AtLeast("defaultCooldown", settings.DefaultCooldown, 0)
 	c.AtLeast("defaultInstanceWarmup", settings.DefaultInstanceWarmup, 0)
-	if valueOf(settings.MaxInstanceLifetime) != 0 {
+	if ptr.Value(settings.MaxInstanceLifetime) != 0 {
 		c.Between("maxInstanceLifetime", settings.MaxInstanceLifetime, 86400, 31536000)
 	}
 	c.Matches("serviceLinkedRoleArn", settings.ServiceLinkedRoleARN, arnPattern, "an ARN")
@@ -198,7 +198,7 @@ func checkAttachments(c *check.Checker, args *Args) {
 		c.Failf("availabilityZones", "the subnets in vpcZoneIdentifiers already decide the zones; remove availabilityZones")
 	}
 	c.EachMatches("vpcZoneIdentifiers", args.VPCZoneIdentifiers, subnetPattern, "one subnet id such as subnet-0abc")
-	c.EachMatches("availabilityZones", args.AvailabilityZones, zonePattern, "a zone such as us-east-1a")
+	c.EachMatches("availabilityZones", args.AvailabilityZones, check.Zone, "a zone such as us-east-1a")
 	c.EachMatches("loadBalancers", args.LoadBalancers, plainNamePattern,
 		"a classic load balancer's name (other balancers attach through targetGroupArns)")
 	c.EachMatches("targetGroupArns", args.TargetGroupARNs, targetGroupPattern, "a target group's ARN")

@@ -41,9 +41,6 @@ func (r *RollingAsg) Create(ctx context.Context, req infer.CreateRequest[Args]) 
 		if args.Name == nil {
 			op.MayChange(ctx, "name")
 		}
-		if !op.Known(ctx, "tags") {
-			op.MayChange(ctx, "tagsAll")
-		}
 		return infer.CreateResponse[State]{Output: state}, nil
 	}
 
@@ -85,7 +82,7 @@ func (r *RollingAsg) Create(ctx context.Context, req infer.CreateRequest[Args]) 
 // predecessors looks at the groups that this resource has made before. It returns their names and
 // one that was left half-made, and refuses to take over from a live one with less capacity.
 func (r *RollingAsg) predecessors(ctx context.Context, claim tags.Claim, args Args) (names []string, halfMade *group, err error) {
-	owned, err := r.list(ctx, &autoscaling.DescribeAutoScalingGroupsInput{
+	owned, err := r.AWS.Groups(ctx, &autoscaling.DescribeAutoScalingGroupsInput{
 		Filters: []types.Filter{{Name: new("tag:" + tags.OwnerKey), Values: []string{claim.Owner}}},
 	})
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/describe"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/diff"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/ptr"
 )
 
 const lowestPrice = "lowest-price"
@@ -42,6 +43,6 @@ var rolloutDefaults = describe.Defaults[Rollout]()
 const defaultCheckpointDelaySeconds = 3600
 
 // options are the rollout inputs with their defaults.
-func (x *Args) options() Rollout { return diff.Fill(valueOf(x.Rollout), rolloutDefaults) }
+func (x *Args) options() Rollout { return diff.Fill(ptr.Value(x.Rollout), rolloutDefaults) }
 
 func seconds(count *int) time.Duration { return time.Duration(aws.ToInt(count)) * time.Second }

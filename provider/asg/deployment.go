@@ -43,9 +43,6 @@ func (r *RollingAsg) deployment(g *group, state State, args Args) *deployment {
 func (d *deployment) adopt(ctx context.Context) {
 	d.state.Args, d.state.TagsAll = d.args, d.allTags(d.args)
 	op.Derives(ctx, "tagsAll", "tags")
-	if !op.Known(ctx, "tags") {
-		op.MayChange(ctx, "tagsAll")
-	}
 }
 
 // run returns the error to give to the engine, and leaves d.state true however it ends.

@@ -17,6 +17,7 @@ import (
 
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/cloud"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/op"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/ptr"
 	"github.com/ec2ops/pulumi-ec2ops/provider/rollout"
 )
 
@@ -98,7 +99,7 @@ func (g *gates) readTargetGroup(ctx context.Context, arn string) (balancer, erro
 		return b, err
 	}
 	for _, target := range found.TargetHealthDescriptions {
-		id, health := aws.ToString(valueOf(target.Target).Id), valueOf(target.TargetHealth)
+		id, health := aws.ToString(ptr.Value(target.Target).Id), ptr.Value(target.TargetHealth)
 		// An instance can be registered on several ports, and has to be healthy on all.
 		if health.State != elbv2types.TargetHealthStateEnumHealthy {
 			b.verdicts[id] = &rollout.Gate{Name: b.name, Reason: string(health.Reason), Detail: aws.ToString(health.Description)}

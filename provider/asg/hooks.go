@@ -9,6 +9,7 @@ import (
 
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/diff"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/mirror"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/ptr"
 )
 
 func (r *RollingAsg) hooks(ctx context.Context, name string) ([]AsgLifecycleHook, error) {
@@ -47,7 +48,7 @@ func (d *deployment) convergeHooks(ctx context.Context) error {
 		*current = AsgLifecycleHook{}
 	}
 	for _, hook := range d.args.LifecycleHooks {
-		hook = diff.Reset(valueOf(hookNamed(d.before.LifecycleHooks, hook.Name)), hook, hookDefaults)
+		hook = diff.Reset(ptr.Value(hookNamed(d.before.LifecycleHooks, hook.Name)), hook, hookDefaults)
 		if current := hookNamed(live, hook.Name); current != nil && diff.Equal(diff.Only(*current, hook), hook) {
 			continue
 		}

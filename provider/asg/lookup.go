@@ -12,7 +12,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
-	"github.com/ec2ops/pulumi-ec2ops/provider/internal/cloud"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/wait"
 )
 
@@ -74,7 +73,7 @@ func (r *RollingAsg) find(ctx context.Context, name string) (*group, error) {
 	if leads {
 		err := wait.Sleep(ctx, time.Until(call.sendAt))
 		if names := r.lookups.close(call); err == nil {
-			call.groups, err = r.list(ctx, &autoscaling.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: names})
+			call.groups, err = r.AWS.Groups(ctx, &autoscaling.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: names})
 		}
 		call.err = err
 		close(call.done)
@@ -108,11 +107,4 @@ func (r *RollingAsg) get(ctx context.Context, name string) (*group, error) {
 		return nil, fmt.Errorf("group %s was deleted meanwhile; run `pulumi refresh`", name)
 	}
 	return g, err
-}
-
-func (r *RollingAsg) list(ctx context.Context, input *autoscaling.DescribeAutoScalingGroupsInput) ([]types.AutoScalingGroup, error) {
-	return cloud.All(ctx, autoscaling.NewDescribeAutoScalingGroupsPaginator(r.AWS.AutoScaling, input),
-		func(page *autoscaling.DescribeAutoScalingGroupsOutput) []types.AutoScalingGroup {
-			return page.AutoScalingGroups
-		})
 }

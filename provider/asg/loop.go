@@ -179,16 +179,12 @@ func (r *roller) act(ctx context.Context, action rollout.Action, live rollout.Si
 // awaitEcho waits until the group no longer shows the sizes from before our change. Planning
 // from them would make the change a second time.
 func (r *roller) awaitEcho(ctx context.Context, before rollout.Sizes) error {
-	err := wait.Until(ctx, echoTimeout, func() (pending string, err error) {
+	return wait.AtMost(ctx, echoTimeout, func() (pending string, err error) {
 		if r.echo, err = r.get(ctx, r.name); err == nil && r.echo.sizes() == before {
 			pending = "the group to show its new size"
 		}
 		return pending, err
 	})
-	if wait.TimedOut(err) {
-		return nil
-	}
-	return err
 }
 
 // recycle goes through EC2, since Auto Scaling does not terminate warm instances on request.

@@ -13,6 +13,7 @@ import (
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/diff"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/mirror"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/op"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/ptr"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/tags"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/wait"
 	"github.com/ec2ops/pulumi-ec2ops/provider/rollout"
@@ -73,7 +74,7 @@ func (r *roller) policy(mode rollout.Mode, g *group) rollout.Policy {
 
 func (x *Rollout) policy() rollout.Policy {
 	return rollout.Policy{
-		BatchSize: valueOf(x.BatchSize), BatchPercent: valueOf(x.BatchPercent), TerminateFirst: *x.TerminateFirst,
+		BatchSize: ptr.Value(x.BatchSize), BatchPercent: ptr.Value(x.BatchPercent), TerminateFirst: *x.TerminateFirst,
 		Balance:     len(x.ReplaceInstances) == 0,
 		Checkpoints: x.CheckpointPercentages, CheckpointDelay: seconds(cmp.Or(x.CheckpointDelaySeconds, new(defaultCheckpointDelaySeconds))),
 		InstanceTimeout: seconds(x.InstanceTimeoutSeconds),

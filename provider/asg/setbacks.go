@@ -15,6 +15,7 @@ import (
 
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/awserr"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/cloud"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/ptr"
 	"github.com/ec2ops/pulumi-ec2ops/provider/rollout"
 )
 
@@ -62,7 +63,7 @@ func (s *setbacks) read(ctx context.Context, lost []string) error {
 	if err != nil {
 		return err
 	}
-	details, err := describeInstances(ctx, s.aws.EC2, lost)
+	details, err := describeInstances(ctx, s.aws, lost)
 	if err != nil {
 		return err
 	}
@@ -82,7 +83,7 @@ func (s *setbacks) read(ctx context.Context, lost []string) error {
 }
 
 func reclaimed(instance ec2types.Instance) bool {
-	return strings.HasPrefix(aws.ToString(valueOf(instance.StateReason).Code), "Server.SpotInstance")
+	return strings.HasPrefix(aws.ToString(ptr.Value(instance.StateReason).Code), "Server.SpotInstance")
 }
 
 func setbackOf(activity types.Activity, lost []string) (rollout.Setback, bool) {

@@ -11,6 +11,7 @@ import (
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/diff"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/mirror"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/model"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/ptr"
 )
 
 var sourceKeys = []string{"launchTemplate", "launchConfiguration", "mixedInstancesPolicy"}
@@ -37,7 +38,7 @@ func (x *Source) distribution() AsgInstancesDistribution {
 	if x.MixedInstancesPolicy == nil {
 		return AsgInstancesDistribution{}
 	}
-	return valueOf(x.MixedInstancesPolicy.InstancesDistribution)
+	return ptr.Value(x.MixedInstancesPolicy.InstancesDistribution)
 }
 
 func (x *Source) weighted() bool {
@@ -116,13 +117,6 @@ func (x *Source) request(before Source) autoscaling.UpdateAutoScalingGroupInput 
 		policy.LaunchTemplate.Overrides = []types.LaunchTemplateOverrides{}
 	}
 	return input
-}
-
-func valueOf[T any](pointer *T) (value T) {
-	if pointer != nil {
-		value = *pointer
-	}
-	return value
 }
 
 func nilIfEmpty[T any](value T) *T {

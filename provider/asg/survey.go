@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
@@ -68,9 +67,7 @@ func (r *RollingAsg) survey(ctx context.Context, g *group, before, args Args, la
 func (s *survey) look(ctx context.Context, g *group) error {
 	s.group, s.members = g, g.Instances
 	if g.WarmPoolConfiguration != nil {
-		warm, err := cloud.All(ctx,
-			autoscaling.NewDescribeWarmPoolPaginator(s.aws.AutoScaling, &autoscaling.DescribeWarmPoolInput{AutoScalingGroupName: &g.name}),
-			func(page *autoscaling.DescribeWarmPoolOutput) []types.Instance { return page.Instances })
+		warm, err := s.aws.WarmPool(ctx, g.name)
 		if err != nil {
 			return fmt.Errorf("reading the warm pool of group %s: %w", g.name, err)
 		}
@@ -94,7 +91,7 @@ func (s *survey) readDetails(ctx context.Context) error {
 			ids = append(ids, idOf(member))
 		}
 	}
-	found, err := describeInstances(ctx, s.aws.EC2, ids)
+	found, err := describeInstances(ctx, s.aws, ids)
 	for _, details := range found {
 		s.details[aws.ToString(details.InstanceId)] = details
 	}
@@ -102,18 +99,15 @@ func (s *survey) readDetails(ctx context.Context) error {
 }
 
 // describeInstances leaves out the instances that EC2 does not show.
-func describeInstances(ctx context.Context, api ec2.DescribeInstancesAPIClient, ids []string) ([]ec2types.Instance, error) {
+func describeInstances(ctx context.Context, session *cloud.Session, ids []string) ([]ec2types.Instance, error) {
 	var all []ec2types.Instance
 	for chunk := range slices.Chunk(ids, filterValuesPerCall) {
 		input := &ec2.DescribeInstancesInput{Filters: []ec2types.Filter{{Name: new("instance-id"), Values: chunk}}}
-		reservations, err := cloud.All(ctx, ec2.NewDescribeInstancesPaginator(api, input),
-			func(page *ec2.DescribeInstancesOutput) []ec2types.Reservation { return page.Reservations })
+		found, err := session.Instances(ctx, input)
 		if err != nil {
 			return nil, fmt.Errorf("reading the group's instances: %w", err)
 		}
-		for _, reservation := range reservations {
-			all = append(all, reservation.Instances...)
-		}
+		all = append(all, found...)
 	}
 	return all, nil
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/awserr"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/model"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/ptr"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/wait"
 )
 
@@ -49,7 +50,7 @@ func (r *RollingAsg) resolve(ctx context.Context, source Source, lag time.Durati
 }
 
 func imageOf(version ec2types.LaunchTemplateVersion) string {
-	return aws.ToString(valueOf(version.LaunchTemplateData).ImageId)
+	return aws.ToString(ptr.Value(version.LaunchTemplateData).ImageId)
 }
 
 func (r *RollingAsg) templateVersion(

@@ -9,6 +9,7 @@ import (
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/awserr"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/diff"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/mirror"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/ptr"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/wait"
 )
 
@@ -16,13 +17,13 @@ func (d *deployment) putWarmPool(ctx context.Context) error {
 	if d.args.WarmPool == nil {
 		return nil
 	}
-	wanted := diff.Reset(valueOf(d.before.WarmPool), *d.args.WarmPool, warmPoolDefaults)
+	wanted := diff.Reset(ptr.Value(d.before.WarmPool), *d.args.WarmPool, warmPoolDefaults)
 	live := d.group.warmPool()
 	if live != nil && diff.Equal(diff.Only(*live, wanted), wanted) {
 		return nil
 	}
 	// PutWarmPool resets what it is not sent, which may be somebody else's.
-	input := mirror.To[autoscaling.PutWarmPoolInput](diff.Fill(wanted, valueOf(live)))
+	input := mirror.To[autoscaling.PutWarmPoolInput](diff.Fill(wanted, ptr.Value(live)))
 	input.AutoScalingGroupName = &d.name
 	if err := d.outlastLag(ctx, func() error { return errorOf(d.AWS.AutoScaling.PutWarmPool(ctx, &input)) }); err != nil {
 		return fmt.Errorf("setting up the warm pool of group %s: %w", d.name, err)

@@ -24,7 +24,7 @@ var (
 
 // Create implements infer.CustomResource.
 func (r *ManagedLaunchTemplate) Create(ctx context.Context, req infer.CreateRequest[Args]) (infer.CreateResponse[State], error) {
-	deriveSecrets(ctx)
+	declareDerived(ctx)
 	req.Inputs.warnOfUserData(ctx)
 	claim := tags.NewClaim(ctx, req.Inputs.Name)
 	state := State{Args: req.Inputs, Record: r.AWS.NewRecord(claim.ID), TagsAll: tags.Merge(r.AWS.DefaultTags, req.Inputs.Tags)}
@@ -55,15 +55,10 @@ func (r *ManagedLaunchTemplate) previewCreate(ctx context.Context, state *State,
 	state.CurrentImageID, state.Ref.Name = state.ImageID, state.Name
 	// Even the version may not be 1, if an interrupted create is taken over.
 	op.MayChange(ctx, "claim", "launchTemplateId", "arn", "defaultVersion", "latestVersion", "ref.id", "ref.version")
-	followUnknown(ctx, "imageId", "currentImageId")
-	followUnknown(ctx, "tags", "tagsAll")
+	op.Derives(ctx, "currentImageId", "imageId")
 	named := state.Name != nil && op.Known(ctx, "name")
 	if !named {
 		op.MayChange(ctx, "name", "ref.name")
-	}
-	if r.AWS.EC2 == nil {
-		op.MayChange(ctx, "region", "accountId", "tagsAll")
-		return nil
 	}
 	if named {
 		// Only a warning: with deleteBeforeReplace the name is free in time.
@@ -168,15 +163,8 @@ func (r *ManagedLaunchTemplate) writeTags(ctx context.Context, id string, set ma
 	return r.pastLag(ctx, "launch template "+id, func() error { return tags.WriteEC2(ctx, r.AWS.EC2, []string{id}, set, remove) })
 }
 
-func deriveSecrets(ctx context.Context) {
+func declareDerived(ctx context.Context) {
 	op.Derives(ctx, "tagsAll", "tags")
-	op.Derives(ctx, "currentImageId", "imageId")
-	op.Derives(ctx, "ref", "name")
-}
-
-// followUnknown makes an output unknown if the input that it repeats is.
-func followUnknown(ctx context.Context, input, output string) {
-	if !op.Known(ctx, input) {
-		op.MayChange(ctx, output)
-	}
+	op.Reveals(ctx, "currentImageId", "imageId")
+	op.Reveals(ctx, "ref", "name")
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/model"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/op"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/wait"
+	"github.com/ec2ops/pulumi-ec2ops/provider/usage"
 )
 
 // longestPending bounds the wait for an image that somebody else is still making.
@@ -49,7 +50,7 @@ func (r *ManagedLaunchTemplate) image(ctx context.Context, imageID string) (type
 	out, err := r.AWS.EC2.DescribeImages(ctx, &ec2.DescribeImagesInput{
 		ImageIds: []string{imageID}, IncludeDeprecated: new(true), IncludeDisabled: new(true),
 	})
-	if awserr.NotFound(err) || awserr.Is(err, "InvalidAMIID.Unavailable") || err == nil && len(out.Images) == 0 {
+	if usage.ImageGone(err) || err == nil && len(out.Images) == 0 {
 		err = errNoImage
 	}
 	if err != nil {

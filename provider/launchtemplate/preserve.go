@@ -108,9 +108,6 @@ func (o *LaunchTemplateBlockDeviceMapping) snapshot() *string {
 // refuseReturnToSeed stops a new template from starting on the seed image, when the one that
 // it replaces has moved on to another.
 func (r *ManagedLaunchTemplate) refuseReturnToSeed(ctx context.Context, c *check.Checker, seed *string) error {
-	if r.AWS.EC2 == nil {
-		return nil // The provider's own configuration is unknown in this preview.
-	}
 	earlier, err := r.owned(ctx)
 	if err != nil {
 		return err

@@ -18,7 +18,7 @@ func (r *ManagedLaunchTemplate) Read(ctx context.Context, req infer.ReadRequest[
 	if err := r.AWS.Reaches(state.Record); err != nil {
 		return resp, err
 	}
-	deriveSecrets(ctx)
+	declareDerived(ctx)
 	importing := state.Region == ""
 	var template types.LaunchTemplate
 	if importing {

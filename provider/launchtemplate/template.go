@@ -103,10 +103,7 @@ func (r *ManagedLaunchTemplate) versions(ctx context.Context, id string, names .
 	if len(names) == 0 {
 		input.MaxResults = aws.Int32(batchSize)
 	}
-	listed, err := cloud.All(ctx, ec2.NewDescribeLaunchTemplateVersionsPaginator(r.AWS.EC2, input),
-		func(page *ec2.DescribeLaunchTemplateVersionsOutput) []types.LaunchTemplateVersion {
-			return page.LaunchTemplateVersions
-		})
+	listed, err := r.AWS.TemplateVersions(ctx, input)
 	if err != nil || len(listed) == 0 {
 		return nil, fmt.Errorf("reading the versions of launch template %s: %w", id, cmp.Or(err, errNoTemplate))
 	}

@@ -18,7 +18,7 @@ func (r *ManagedLaunchTemplate) Update(ctx context.Context, req infer.UpdateRequ
 	if err := r.AWS.Reaches(state.Record); err != nil {
 		return infer.UpdateResponse[State]{}, err
 	}
-	deriveSecrets(ctx)
+	declareDerived(ctx)
 	if !diff.Equal(state.encodedUserData(), args.encodedUserData()) {
 		args.warnOfUserData(ctx)
 	}
@@ -72,7 +72,6 @@ func (r *ManagedLaunchTemplate) previewUpdate(ctx context.Context, state *State,
 	old := *state
 	state.Args, state.Name = args, old.Name
 	state.TagsAll, state.Unfinished, state.OutsideVersion = tags.Merge(r.AWS.DefaultTags, args.Tags), nil, nil
-	followUnknown(ctx, "tags", "tagsAll")
 	if !touchesVersions(ctx, old, args) {
 		return nil
 	}
@@ -85,7 +84,7 @@ func (r *ManagedLaunchTemplate) previewUpdate(ctx context.Context, state *State,
 	case args.promotes():
 		op.MayChange(ctx, "defaultVersion")
 		state.CurrentImageID = args.ImageID
-		followUnknown(ctx, "imageId", "currentImageId")
+		op.Derives(ctx, "currentImageId", "imageId")
 	}
 	if old.preserves() && old.CurrentImageID != nil && op.Known(ctx, "imageId") && !diff.Equal(old.CurrentImageID, args.ImageID) {
 		op.Warnf(ctx, "without preserveImageId, the template goes from image %s to the program's %q", *old.CurrentImageID, aws.ToString(args.ImageID))

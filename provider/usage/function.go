@@ -54,9 +54,6 @@ func (f *GetImageUsage) Invoke(ctx context.Context, req infer.FunctionRequest[Ge
 	if !imageID.MatchString(id) {
 		return resp, fmt.Errorf("imageId must be an image id such as ami-0123456789abcdef0, not %q", id)
 	}
-	if err := f.AWS.Reaches(op.Record{}); err != nil {
-		return resp, err
-	}
 	image, err := DescribeImage(ctx, f.AWS.EC2, id)
 	if err != nil {
 		return resp, err

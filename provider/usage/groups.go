@@ -16,11 +16,8 @@ import (
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/model"
 )
 
-// The largest pages that Auto Scaling serves.
-const (
-	groupPage    = 100
-	warmPoolPage = 50
-)
+// groupPage is the largest page that Auto Scaling serves.
+const groupPage = 100
 
 // group is everything that an Auto Scaling group launches from, runs or would roll back to.
 type group struct {
@@ -55,13 +52,9 @@ func (r versionRef) number(defaultVersion, latestVersion int64) (int64, error) {
 	return number, nil
 }
 
-func readGroups(ctx context.Context, api *autoscaling.Client) ([]*group, error) {
+func readGroups(ctx context.Context, session *cloud.Session) ([]*group, error) {
 	start := time.Now()
-	live, err := cloud.All(ctx,
-		autoscaling.NewDescribeAutoScalingGroupsPaginator(api, &autoscaling.DescribeAutoScalingGroupsInput{MaxRecords: aws.Int32(groupPage)}),
-		func(page *autoscaling.DescribeAutoScalingGroupsOutput) []types.AutoScalingGroup {
-			return page.AutoScalingGroups
-		})
+	live, err := session.Groups(ctx, &autoscaling.DescribeAutoScalingGroupsInput{MaxRecords: aws.Int32(groupPage)})
 	if err != nil {
 		return nil, fmt.Errorf("listing the Auto Scaling groups: %w", err)
 	}
@@ -123,14 +116,11 @@ func (g *group) addLastGood(tags []types.TagDescription) error {
 	return nil
 }
 
-// readWarmPool adds the instances of the warm pool, which the group's description leaves out.
-func (g *group) readWarmPool(ctx context.Context, api *autoscaling.Client) error {
+func (g *group) readWarmPool(ctx context.Context, session *cloud.Session) error {
 	if !g.hasWarmPool {
 		return nil
 	}
-	instances, err := cloud.All(ctx,
-		autoscaling.NewDescribeWarmPoolPaginator(api, &autoscaling.DescribeWarmPoolInput{AutoScalingGroupName: &g.name, MaxRecords: aws.Int32(warmPoolPage)}),
-		func(page *autoscaling.DescribeWarmPoolOutput) []types.Instance { return page.Instances })
+	instances, err := session.WarmPool(ctx, g.name)
 	if err != nil && !awserr.NotFound(err) {
 		return fmt.Errorf("reading the warm pool of group %s: %w", g.name, err)
 	}
@@ -140,9 +130,9 @@ func (g *group) readWarmPool(ctx context.Context, api *autoscaling.Client) error
 
 // readRefresh adds what an active instance refresh launches from, which the group shows only once
 // the refresh has succeeded. It costs a call for each group, so callers choose whom to ask.
-func (g *group) readRefresh(ctx context.Context, api *autoscaling.Client) error {
+func (g *group) readRefresh(ctx context.Context, session *cloud.Session) error {
 	// Only the newest refresh can be active, and AWS lists it first.
-	out, err := api.DescribeInstanceRefreshes(ctx, &autoscaling.DescribeInstanceRefreshesInput{AutoScalingGroupName: &g.name})
+	out, err := session.AutoScaling.DescribeInstanceRefreshes(ctx, &autoscaling.DescribeInstanceRefreshesInput{AutoScalingGroupName: &g.name})
 	if awserr.NotFound(err) {
 		return nil
 	}

@@ -57,58 +57,6 @@ func ImageHolders(ctx context.Context, session *cloud.Session, images []types.Im
 	return s.holders, nil
 }
 
-// Protected reports whether AWS would refuse to deregister the image. That includes the cooldown
-// after protection was turned off, which reads "disabled-until ...".
-func Protected(image types.Image) bool {
-	status := aws.ToString(image.DeregistrationProtection)
-	return status != "" && status != "disabled"
-}
-
-// LaunchPermissions lists those with whom an image of this account is shared.
-func LaunchPermissions(ctx context.Context, api *ec2.Client, id string) ([]types.LaunchPermission, error) {
-	out, err := api.DescribeImageAttribute(ctx,
-		&ec2.DescribeImageAttributeInput{ImageId: &id, Attribute: types.ImageAttributeNameLaunchPermission})
-	if err != nil {
-		return nil, fmt.Errorf("reading the launch permissions of %s: %w", id, err)
-	}
-	return out.LaunchPermissions, nil
-}
-
-// Grantee is the one account, organization, unit or group that a permission names.
-func Grantee(to types.LaunchPermission) string {
-	return aws.ToString(to.UserId) + aws.ToString(to.OrganizationArn) + aws.ToString(to.OrganizationalUnitArn) + string(to.Group)
-}
-
-// SnapshotIDs lists the snapshots behind an image.
-func SnapshotIDs(image types.Image) []string {
-	var ids []string
-	for _, mapping := range image.BlockDeviceMappings {
-		if mapping.Ebs != nil {
-			ids = include(ids, aws.ToString(mapping.Ebs.SnapshotId))
-		}
-	}
-	return ids
-}
-
-// ImageGone reports that AWS does not know the image, or knows it as deregistered.
-func ImageGone(err error) bool {
-	return awserr.NotFound(err) || awserr.Is(err, "InvalidAMIID.Unavailable")
-}
-
-// DescribeImage returns the image, disabled or not, or nil if it is gone or too new to be seen.
-func DescribeImage(ctx context.Context, api *ec2.Client, id string, options ...func(*ec2.Options)) (*types.Image, error) {
-	out, err := api.DescribeImages(ctx, &ec2.DescribeImagesInput{ImageIds: []string{id}, IncludeDisabled: new(true)}, options...)
-	switch {
-	case ImageGone(err):
-		return nil, nil
-	case err != nil:
-		return nil, fmt.Errorf("reading image %s: %w", id, err)
-	case len(out.Images) == 0 || out.Images[0].State == types.ImageStateDeregistered:
-		return nil, nil
-	}
-	return &out.Images[0], nil
-}
-
 // survey is one look at the account on behalf of some images.
 type survey struct {
 	aws     *cloud.Session
@@ -157,7 +105,7 @@ func (s *survey) open() []string {
 }
 
 func (s *survey) readGroups(ctx context.Context) (err error) {
-	s.groups, err = readGroups(ctx, s.aws.AutoScaling)
+	s.groups, err = readGroups(ctx, s.aws)
 	return err
 }
 
@@ -226,23 +174,19 @@ func (s *survey) readReferences(ctx context.Context) error {
 func (s *survey) readInstances(ctx context.Context) error {
 	running := map[string][]string{}
 	for ids := range slices.Chunk(s.ids, FilterValues) {
-		reservations, err := cloud.All(ctx,
-			ec2.NewDescribeInstancesPaginator(s.aws.EC2, &ec2.DescribeInstancesInput{
-				Filters: []types.Filter{
-					{Name: new("image-id"), Values: ids},
-					{Name: new("instance-state-name"), Values: []string{"pending", "running", "shutting-down", "stopping", "stopped"}},
-				},
-				IncludeManagedResources: new(true), MaxResults: aws.Int32(instancePage),
-			}),
-			func(page *ec2.DescribeInstancesOutput) []types.Reservation { return page.Reservations })
+		instances, err := s.aws.Instances(ctx, &ec2.DescribeInstancesInput{
+			Filters: []types.Filter{
+				{Name: new("image-id"), Values: ids},
+				{Name: new("instance-state-name"), Values: []string{"pending", "running", "shutting-down", "stopping", "stopped"}},
+			},
+			IncludeManagedResources: new(true), MaxResults: aws.Int32(instancePage),
+		})
 		if err != nil {
 			return fmt.Errorf("listing the instances: %w", err)
 		}
-		for _, reservation := range reservations {
-			for _, instance := range reservation.Instances {
-				id := aws.ToString(instance.ImageId)
-				running[id] = append(running[id], aws.ToString(instance.InstanceId))
-			}
+		for _, instance := range instances {
+			id := aws.ToString(instance.ImageId)
+			running[id] = append(running[id], aws.ToString(instance.InstanceId))
 		}
 	}
 	for id, instances := range running {
@@ -289,7 +233,7 @@ func (s *survey) readRefreshes(ctx context.Context) error {
 			t := s.templates.find(ref)
 			return t != nil && suspects[t.id]
 		}) {
-			if err := g.readRefresh(ctx, s.aws.AutoScaling); err != nil {
+			if err := g.readRefresh(ctx, s.aws); err != nil {
 				return err
 			}
 			asked = append(asked, g)

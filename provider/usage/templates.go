@@ -14,19 +14,19 @@ import (
 // would roll back to, to the names of those groups. An error means that anything may be in use.
 func TemplateUsers(ctx context.Context, session *cloud.Session, template types.LaunchTemplate) (map[int64][]string, error) {
 	id, name := aws.ToString(template.LaunchTemplateId), aws.ToString(template.LaunchTemplateName)
-	groups, err := readGroups(ctx, session.AutoScaling)
+	groups, err := readGroups(ctx, session)
 	if err != nil {
 		return nil, err
 	}
 	users := map[int64][]string{}
 	for _, g := range groups {
-		if err := g.readWarmPool(ctx, session.AutoScaling); err != nil {
+		if err := g.readWarmPool(ctx, session); err != nil {
 			return nil, err
 		}
 		if !g.uses(id, name) {
 			continue
 		}
-		if err := g.readRefresh(ctx, session.AutoScaling); err != nil {
+		if err := g.readRefresh(ctx, session); err != nil {
 			return nil, err
 		}
 		for _, ref := range g.versions {

@@ -15,7 +15,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/awserr"
-	"github.com/ec2ops/pulumi-ec2ops/provider/internal/cloud"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/model"
 )
 
@@ -157,13 +156,9 @@ func (s *survey) readVersions(ctx context.Context, t *template, numbers []string
 }
 
 func (s *survey) describeVersions(ctx context.Context, id *string, versions []string) ([]types.LaunchTemplateVersion, error) {
-	return cloud.All(ctx,
-		ec2.NewDescribeLaunchTemplateVersionsPaginator(s.aws.EC2, &ec2.DescribeLaunchTemplateVersionsInput{
-			LaunchTemplateId: id, Versions: versions, IncludeManagedResources: new(true), MaxResults: aws.Int32(versionPage),
-		}),
-		func(page *ec2.DescribeLaunchTemplateVersionsOutput) []types.LaunchTemplateVersion {
-			return page.LaunchTemplateVersions
-		})
+	return s.aws.TemplateVersions(ctx, &ec2.DescribeLaunchTemplateVersionsInput{
+		LaunchTemplateId: id, Versions: versions, IncludeManagedResources: new(true), MaxResults: aws.Int32(versionPage),
+	})
 }
 
 // launches records that holder builds instances from source. A snapshot holds the image that it

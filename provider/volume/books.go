@@ -8,11 +8,12 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/awserr"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/ptr"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/tags"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/wait"
 )
 
-// The tags that let a later run pick up where one was killed. They are stored data: see docs/volumes.md.
+// The tags that let a later run pick up where one was killed. They are stored data: see docs/stored-data.md.
 const (
 	// policyKey, on a volume, holds an onDelete. Delete follows the safer of it and the state's.
 	policyKey = tags.Prefix + "on-delete"
@@ -53,8 +54,8 @@ func policyTag(policy VolumeOnDelete) map[string]string {
 // forPredecessor is the least that the inputs ask to keep of a volume that they replace.
 // `pulumi up --replace` bypasses allowReplacement, and so is no licence to lose the data.
 func (args Args) forPredecessor() VolumeOnDelete {
-	policy := safer(value(args.OnDelete), discard)
-	if value(args.SkipDestroy) || policy == discard && !value(args.AllowReplacement) {
+	policy := safer(ptr.Value(args.OnDelete), discard)
+	if ptr.Value(args.SkipDestroy) || policy == discard && !ptr.Value(args.AllowReplacement) {
 		return retain
 	}
 	return policy
@@ -62,12 +63,12 @@ func (args Args) forPredecessor() VolumeOnDelete {
 
 // ownAttachments returns the volume's attachments that this resource made or adopted.
 func (s *State) ownAttachments(volume *types.Volume) []types.VolumeAttachment {
-	instances := []string{value(s.InstanceID)}
+	instances := []string{ptr.Value(s.InstanceID)}
 	if list, ok := strings.CutPrefix(tags.FromEC2(volume.Tags)[movingKey], tags.Format); ok && s.Owned {
 		instances = append(instances, strings.Fields(list)...)
 	}
 	return slices.DeleteFunc(attachments(volume), func(a types.VolumeAttachment) bool {
-		return !slices.Contains(instances, value(a.InstanceId))
+		return !slices.Contains(instances, ptr.Value(a.InstanceId))
 	})
 }
 

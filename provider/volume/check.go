@@ -11,6 +11,7 @@ import (
 
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/check"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/op"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/ptr"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/tags"
 )
 
@@ -18,7 +19,6 @@ var (
 	volumePattern   = check.ID("vol")
 	instancePattern = check.ID("i")
 	snapshotPattern = check.ID("snap")
-	zonePattern     = regexp.MustCompile(`^[a-z]+(-[a-z]+)+-\d+[a-z0-9-]*[a-z0-9]$`)
 	devicePattern   = regexp.MustCompile(`^/dev/(sd[a-z]|xvd[a-z]{1,2})$`)
 	rootPattern     = regexp.MustCompile(`^/dev/(sda1?|xvda)$`)
 )
@@ -97,7 +97,7 @@ func checkOwn(c *check.Checker, args *Args) {
 	if args.AvailabilityZone != nil {
 		args.AvailabilityZone = new(strings.ToLower(*args.AvailabilityZone))
 	}
-	c.Matches("availabilityZone", args.AvailabilityZone, zonePattern, "the name of a zone, such as us-east-1a")
+	c.Matches("availabilityZone", args.AvailabilityZone, check.Zone, "the name of a zone, such as us-east-1a")
 	c.Matches("snapshotId", args.SnapshotID, snapshotPattern, "a snapshot id such as snap-0123456789abcdef0")
 	if args.Size == nil && args.SnapshotID == nil && c.Known("size", "snapshotId") {
 		c.Failf("size", "set size or snapshotId for a new volume, or volumeId for an existing one")
@@ -110,7 +110,7 @@ func checkOwn(c *check.Checker, args *Args) {
 			c.Failf("kmsKeyId", "kmsKeyId contradicts encrypted: false; remove one of them")
 		}
 	}
-	if value(args.DeleteOnTermination) && c.Known("onDelete") && *args.OnDelete != discard {
+	if ptr.Value(args.DeleteOnTermination) && c.Known("onDelete") && *args.OnDelete != discard {
 		c.Failf("deleteOnTermination", "deleteOnTermination would let EC2 delete a volume that onDelete: %s protects; "+
 			"remove it, or set onDelete: delete", *args.OnDelete)
 	}
@@ -137,7 +137,7 @@ func checkPerformance(c *check.Checker, args *Args) {
 		c.Failf("iops", "type %s needs iops, from %d to %d", kind, limit.leastIops, limit.mostIops)
 	case args.Iops != nil && limit.mostIops == 0:
 		c.Failf("iops", "type %s cannot have iops; remove it, or use gp3, io1 or io2", kind)
-	case value(args.Size) > 0 && *args.Size*limit.iopsPerGiB < limit.mostIops:
+	case ptr.Value(args.Size) > 0 && *args.Size*limit.iopsPerGiB < limit.mostIops:
 		within("iops", args.Iops, limit.leastIops, max(limit.leastIops, *args.Size*limit.iopsPerGiB), " at this size")
 	default:
 		within("iops", args.Iops, limit.leastIops, limit.mostIops, "")
@@ -148,19 +148,19 @@ func checkPerformance(c *check.Checker, args *Args) {
 	case kind != gp3:
 		c.Failf("throughput", "type %s cannot have throughput; remove it, or use gp3", kind)
 	case c.Known("iops"):
-		most := min(mostThroughput, max(baseIops, value(args.Iops))/iopsPerMiBps)
+		most := min(mostThroughput, max(baseIops, ptr.Value(args.Iops))/iopsPerMiBps)
 		within("throughput", args.Throughput, baseThroughput, most, " with these iops")
 	default:
 		within("throughput", args.Throughput, baseThroughput, mostThroughput, "")
 	}
 
-	if value(args.MultiAttachEnabled) && !provisioned {
+	if ptr.Value(args.MultiAttachEnabled) && !provisioned {
 		c.Failf("multiAttachEnabled", "multiAttachEnabled needs type io1 or io2, not %s", kind)
 	}
 }
 
 func checkShrink(c *check.Checker, args *Args, old property.Map) {
-	if args.Size == nil || !old.Get("size").IsNumber() || !c.Known("size", "allowReplacement") || value(args.AllowReplacement) {
+	if args.Size == nil || !old.Get("size").IsNumber() || !c.Known("size", "allowReplacement") || ptr.Value(args.AllowReplacement) {
 		return
 	}
 	if size := int(old.Get("size").AsNumber()); *args.Size < size {

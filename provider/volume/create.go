@@ -12,6 +12,7 @@ import (
 	"github.com/pulumi/pulumi-go-provider/infer"
 
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/op"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/ptr"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/tags"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/wait"
 )
@@ -104,7 +105,7 @@ func (r *DetachableVolume) createOwn(ctx context.Context, state *State, inputs A
 	if inputs.AvailabilityZone == nil {
 		state.AvailabilityZone = check.target.Placement.AvailabilityZone
 	}
-	claim := tags.NewClaim(ctx, state.AvailabilityZone, inputs.Encrypted, inputs.KmsKeyID, inputs.SnapshotID, value(inputs.MultiAttachEnabled))
+	claim := tags.NewClaim(ctx, state.AvailabilityZone, inputs.Encrypted, inputs.KmsKeyID, inputs.SnapshotID, ptr.Value(inputs.MultiAttachEnabled))
 	state.Claim = &claim.ID
 
 	// The first token is the same in every run. If it is spent, a killed run may have made a
@@ -123,13 +124,13 @@ func (r *DetachableVolume) createOwn(ctx context.Context, state *State, inputs A
 
 func (r *DetachableVolume) adoptOrMake(ctx context.Context, state *State, claim tags.Claim, token string, patience time.Duration) (*types.Volume, error) {
 	var halfMade *types.Volume
-	err := wait.Until(ctx, patience, func() (pending string, err error) {
+	err := wait.AtMost(ctx, patience, func() (pending string, err error) {
 		if halfMade, err = r.takeStock(ctx, claim, state.Args); halfMade == nil {
 			pending = "any volume from an earlier run to be listed"
 		}
 		return pending, err
 	})
-	if err != nil && !wait.TimedOut(err) {
+	if err != nil {
 		return nil, err
 	}
 	if halfMade != nil {
@@ -159,7 +160,7 @@ func (r *DetachableVolume) takeStock(ctx context.Context, claim tags.Claim, inpu
 	}
 	for _, volume := range earlier {
 		live := tags.FromEC2(volume.Tags)
-		fits := inputs.Size == nil || int(value(volume.Size)) <= *inputs.Size
+		fits := inputs.Size == nil || int(ptr.Value(volume.Size)) <= *inputs.Size
 		if halfMade == nil && claim.Adopts(live) && fits && volume.State != types.VolumeStateError {
 			halfMade = &volume
 			continue

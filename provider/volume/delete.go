@@ -10,6 +10,7 @@ import (
 
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/awserr"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/op"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/ptr"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/tags"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/wait"
 )
@@ -27,7 +28,7 @@ func (r *DetachableVolume) delete(ctx context.Context, state State) error {
 		op.Infof(ctx, "%s is left as it is: another resource now manages its attachment", state.id())
 		return nil
 	}
-	if !state.Owned && value(state.SkipDestroy) {
+	if !state.Owned && ptr.Value(state.SkipDestroy) {
 		return nil
 	}
 	volume, err := r.recordedVolume(ctx, state)
@@ -43,7 +44,7 @@ func (r *DetachableVolume) delete(ctx context.Context, state State) error {
 	case state.CreateTime == nil && volume.State == types.VolumeStateError:
 		// It never came up, so there is nothing on it to keep.
 		return r.deleteVolume(ctx, state.id())
-	case value(state.SkipDestroy):
+	case ptr.Value(state.SkipDestroy):
 		return r.release(ctx, volume)
 	}
 	return r.deleteOwn(ctx, state, volume)
@@ -51,7 +52,7 @@ func (r *DetachableVolume) delete(ctx context.Context, state State) error {
 
 func (r *DetachableVolume) deleteOwn(ctx context.Context, state State, volume *types.Volume) (err error) {
 	id := state.id()
-	policy := safer(value(state.OnDelete), taggedPolicy(tags.FromEC2(volume.Tags)))
+	policy := safer(ptr.Value(state.OnDelete), taggedPolicy(tags.FromEC2(volume.Tags)))
 	if successor, ok := r.memory.successor(op.URN(ctx)); ok {
 		policy = safer(policy, successor.forPredecessor())
 	}
@@ -68,7 +69,7 @@ func (r *DetachableVolume) deleteOwn(ctx context.Context, state State, volume *t
 		}
 		own := &types.Volume{Attachments: state.ownAttachments(volume)}
 		for _, attachment := range attachments(volume) {
-			if attachmentTo(own, value(attachment.InstanceId)) == nil {
+			if attachmentTo(own, ptr.Value(attachment.InstanceId)) == nil {
 				return fmt.Errorf("%s was not deleted: it is attached to %s, which this resource did not do; "+
 					"detach it there, or set onDelete: retain", id, placeOf(attachment))
 			}
@@ -99,7 +100,7 @@ func (r *DetachableVolume) deleteOwn(ctx context.Context, state State, volume *t
 // count too: the old state cannot be given new ones.
 func (r *DetachableVolume) takeOff(ctx context.Context, state State, volume *types.Volume) error {
 	successor, _ := r.memory.successor(op.URN(ctx))
-	either := func(a, b *bool) *bool { return new(value(a) || value(b)) }
+	either := func(a, b *bool) *bool { return new(ptr.Value(a) || ptr.Value(b)) }
 	m := &move{DetachableVolume: r, state: &state, volume: volume, inputs: Args{
 		StopInstanceBeforeDetaching: either(state.StopInstanceBeforeDetaching, successor.StopInstanceBeforeDetaching),
 		RestartAfterDetaching:       either(state.RestartAfterDetaching, successor.RestartAfterDetaching),

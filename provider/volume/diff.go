@@ -5,14 +5,15 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	p "github.com/pulumi/pulumi-go-provider"
 	"github.com/pulumi/pulumi-go-provider/infer"
 
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/diff"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/model"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/op"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/ptr"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/tags"
 )
 
@@ -37,7 +38,7 @@ func (r *DetachableVolume) Diff(ctx context.Context, req infer.DiffRequest[Args,
 			changes.Replace("volumeId")
 			deleteFirst = true
 		}
-	} else if value(inputs.AllowReplacement) {
+	} else if ptr.Value(inputs.AllowReplacement) {
 		changes.Replace(needNewVolume(ctx, changes, state, inputs)...)
 		// A borrowed volume has no tag by which its successor could know it.
 		deleteFirst = !state.Owned
@@ -51,8 +52,8 @@ func (r *DetachableVolume) Diff(ctx context.Context, req infer.DiffRequest[Args,
 	if changes.Replaces() && state.Owned {
 		r.memory.notePredecessor(op.URN(ctx), state.id())
 	}
-	if deleteFirst && state.InstanceID != nil && !value(state.SkipDestroy) &&
-		!value(state.StopInstanceBeforeDetaching) && !value(inputs.StopInstanceBeforeDetaching) {
+	if deleteFirst && state.InstanceID != nil && !ptr.Value(state.SkipDestroy) &&
+		!ptr.Value(state.StopInstanceBeforeDetaching) && !ptr.Value(inputs.StopInstanceBeforeDetaching) {
 		warnOfMount(ctx, state.id(), *state.InstanceID)
 	}
 	response := changes.Response(state.Record)
@@ -94,10 +95,10 @@ func (r *DetachableVolume) changes(ctx context.Context, state State, inputs Args
 	// What was settled when the volume was made stays so when the program stops mentioning it.
 	wanted.AvailabilityZone, wanted.Size = cmp.Or(wanted.AvailabilityZone, old.AvailabilityZone), cmp.Or(wanted.Size, old.Size)
 	wanted.Encrypted, wanted.SnapshotID = cmp.Or(wanted.Encrypted, old.Encrypted), cmp.Or(wanted.SnapshotID, old.SnapshotID)
-	if wanted.KmsKeyID == nil || sameKey(value(old.KmsKeyID), *wanted.KmsKeyID) {
+	if wanted.KmsKeyID == nil || model.SameKey(ptr.Value(old.KmsKeyID), *wanted.KmsKeyID) {
 		wanted.KmsKeyID = old.KmsKeyID
 	}
-	if slot(value(old.DeviceName)) == slot(value(wanted.DeviceName)) {
+	if slot(ptr.Value(old.DeviceName)) == slot(ptr.Value(wanted.DeviceName)) {
 		wanted.DeviceName = old.DeviceName
 	}
 
@@ -120,26 +121,20 @@ func withDefaults(args Args) Args {
 		&args.MultiAttachEnabled, &args.AllowReplacement, &args.DeleteOnTermination, &args.SkipDestroy,
 		&args.StopInstanceBeforeDetaching, &args.RestartAfterDetaching, &args.ForceDetach,
 	} {
-		if !value(*flag) {
+		if !ptr.Value(*flag) {
 			*flag = nil
 		}
 	}
-	if value(args.OnDelete) == retain {
+	if ptr.Value(args.OnDelete) == retain {
 		args.OnDelete = nil
 	}
-	if value(args.Type) == gp3 && value(args.Iops) == baseIops {
+	if ptr.Value(args.Type) == gp3 && ptr.Value(args.Iops) == baseIops {
 		args.Iops = nil
 	}
-	if value(args.Throughput) == baseThroughput {
+	if ptr.Value(args.Throughput) == baseThroughput {
 		args.Throughput = nil
 	}
 	return args
-}
-
-// sameKey matches a key id or an alias with its own ARN. Only KMS knows what an alias points to.
-func sameKey(a, b string) bool {
-	short := func(key string) string { return strings.TrimPrefix(key[strings.LastIndex(key, ":")+1:], "key/") }
-	return a == b || short(a) == short(b) && strings.HasPrefix(a, "arn:") != strings.HasPrefix(b, "arn:")
 }
 
 // needNewVolume lists the known changes that the volume cannot take, for inputs without volumeId.
@@ -149,7 +144,7 @@ func needNewVolume(ctx context.Context, changes diff.Changes, state State, input
 	}
 	keys := slices.DeleteFunc(slices.Clone(fixedKeys), func(key string) bool { return !changes.Has(key) || !op.Known(ctx, key) })
 	// Against the declared size, so that growing a volume by hand can never get it replaced.
-	if inputs.Size != nil && op.Known(ctx, "size") && *inputs.Size < value(state.DeclaredSize) {
+	if inputs.Size != nil && op.Known(ctx, "size") && *inputs.Size < ptr.Value(state.DeclaredSize) {
 		keys = append(keys, "size")
 	}
 	return keys

@@ -11,6 +11,7 @@ import (
 
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/awserr"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/cloud"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/ptr"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/wait"
 )
 
@@ -46,18 +47,15 @@ func (r *DetachableVolume) findVolume(ctx context.Context, id string) (*types.Vo
 // recordedVolume is findVolume, but slow to believe that a young volume is gone.
 func (r *DetachableVolume) recordedVolume(ctx context.Context, state State) (volume *types.Volume, err error) {
 	patience := staleness
-	if made, err := time.Parse(time.RFC3339, value(state.CreateTime)); err == nil && time.Since(made) > r.AWS.Propagation {
+	if made, err := time.Parse(time.RFC3339, ptr.Value(state.CreateTime)); err == nil && time.Since(made) > r.AWS.Propagation {
 		patience = 0
 	}
-	err = wait.Until(ctx, patience, func() (string, error) {
+	err = wait.AtMost(ctx, patience, func() (string, error) {
 		if volume, err = r.findVolume(ctx, state.id()); volume == nil {
 			return state.id() + " to be visible", err
 		}
 		return "", nil
 	})
-	if wait.TimedOut(err) {
-		return nil, nil
-	}
 	return volume, err
 }
 
@@ -94,14 +92,14 @@ func usable(volume *types.Volume) bool {
 
 // attachments leaves out those that EC2 still lists as detached. The volume may be nil.
 func attachments(volume *types.Volume) []types.VolumeAttachment {
-	return slices.DeleteFunc(slices.Clone(value(volume).Attachments), func(a types.VolumeAttachment) bool {
+	return slices.DeleteFunc(slices.Clone(ptr.Value(volume).Attachments), func(a types.VolumeAttachment) bool {
 		return a.State == types.VolumeAttachmentStateDetached
 	})
 }
 
 func attachmentTo(volume *types.Volume, instance string) *types.VolumeAttachment {
 	for _, attachment := range attachments(volume) {
-		if value(attachment.InstanceId) == instance {
+		if ptr.Value(attachment.InstanceId) == instance {
 			return &attachment
 		}
 	}
@@ -113,18 +111,9 @@ func holds(attachment types.VolumeAttachment) bool {
 	return attachment.State == types.VolumeAttachmentStateAttached || attachment.State == types.VolumeAttachmentStateAttaching
 }
 
-func (r *DetachableVolume) instances(ctx context.Context, input *ec2.DescribeInstancesInput) ([]types.Instance, error) {
-	return cloud.All(ctx, ec2.NewDescribeInstancesPaginator(r.AWS.EC2, input), func(page *ec2.DescribeInstancesOutput) (all []types.Instance) {
-		for _, reservation := range page.Reservations {
-			all = append(all, reservation.Instances...)
-		}
-		return all
-	})
-}
-
 // findInstance returns nil for an instance that is long gone, or too new to be seen.
 func (r *DetachableVolume) findInstance(ctx context.Context, id string) (*types.Instance, error) {
-	found, err := r.instances(ctx, &ec2.DescribeInstancesInput{InstanceIds: []string{id}})
+	found, err := r.AWS.Instances(ctx, &ec2.DescribeInstancesInput{InstanceIds: []string{id}})
 	if err != nil && !awserr.NotFound(err) {
 		return nil, fmt.Errorf("reading instance %s: %w", id, err)
 	}
@@ -156,15 +145,15 @@ func (r *DetachableVolume) awaitInstance(ctx context.Context, id string, patienc
 
 // stateOf counts an instance that is unknown, or shutting down, as terminated.
 func stateOf(instance *types.Instance) types.InstanceStateName {
-	if instance == nil || value(instance.State).Name == types.InstanceStateNameShuttingDown {
+	if instance == nil || ptr.Value(instance.State).Name == types.InstanceStateNameShuttingDown {
 		return types.InstanceStateNameTerminated
 	}
-	return value(instance.State).Name
+	return ptr.Value(instance.State).Name
 }
 
 // stoppedFor lists the instances that an unfinished run stopped for the volume.
 func (r *DetachableVolume) stoppedFor(ctx context.Context, volumeID string) ([]string, error) {
-	found, err := r.instances(ctx, &ec2.DescribeInstancesInput{
+	found, err := r.AWS.Instances(ctx, &ec2.DescribeInstancesInput{
 		Filters: []types.Filter{{Name: new("tag-key"), Values: []string{stoppedPrefix + volumeID}}},
 	})
 	if err != nil {
@@ -181,7 +170,7 @@ func (r *DetachableVolume) stoppedFor(ctx context.Context, volumeID string) ([]s
 
 // deletesOnTermination reads the flag of the volume's attachment to the instance, which may be nil.
 func deletesOnTermination(instance *types.Instance, volumeID string) bool {
-	return slices.ContainsFunc(value(instance).BlockDeviceMappings, func(mapping types.InstanceBlockDeviceMapping) bool {
-		return value(value(mapping.Ebs).VolumeId) == volumeID && value(mapping.Ebs.DeleteOnTermination)
+	return slices.ContainsFunc(ptr.Value(instance).BlockDeviceMappings, func(mapping types.InstanceBlockDeviceMapping) bool {
+		return ptr.Value(ptr.Value(mapping.Ebs).VolumeId) == volumeID && ptr.Value(mapping.Ebs.DeleteOnTermination)
 	})
 }

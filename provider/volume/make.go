@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/awserr"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/ptr"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/tags"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/wait"
 )
@@ -54,14 +55,14 @@ func (r *DetachableVolume) makeVolume(ctx context.Context, state *State, claim t
 		return awserr.Is(err, "InvalidSnapshot.NotFound") || awserr.Says(err, "IncorrectState", "snapshot")
 	}
 	vanished := func(err error) bool { return errors.Is(err, errVanished) }
-	key := "the KMS key " + cmp.Or(value(state.KmsKeyID), "of the snapshot, or the account's default one")
+	key := "the KMS key " + cmp.Or(ptr.Value(state.KmsKeyID), "of the snapshot, or the account's default one")
 
 	err = wait.Retry(ctx, min(keyPatience, r.AWS.Propagation), key+" to be usable", vanished, func() error {
 		if id != "" {
 			// The volume that vanished has spent the token.
 			token, id = tags.Digest(claim.ID, id), ""
 		}
-		err := wait.Retry(ctx, r.AWS.Propagation, "snapshot "+value(state.SnapshotID)+" to be ready", snapshotLags, create)
+		err := wait.Retry(ctx, r.AWS.Propagation, "snapshot "+ptr.Value(state.SnapshotID)+" to be ready", snapshotLags, create)
 		if err == nil {
 			volume, err = r.awaitNew(ctx, id, create)
 		}

@@ -4,6 +4,8 @@ import (
 	"sync"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
+
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/ptr"
 )
 
 // memory is what the operations of one run tell each other. The engine gives a Delete nothing
@@ -22,7 +24,7 @@ type attachmentClaim struct {
 }
 
 func claimOf(urn resource.URN, state State) attachmentClaim {
-	return attachmentClaim{urn, state.id(), value(state.InstanceID), value(state.Claim)}
+	return attachmentClaim{urn, state.id(), ptr.Value(state.InstanceID), ptr.Value(state.Claim)}
 }
 
 func put[K comparable, V any](m *memory, table *map[K]V, key K, entry V) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/awserr"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/op"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/ptr"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/tags"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/wait"
 )
@@ -30,7 +31,7 @@ func (m *move) execute(ctx context.Context) error {
 	failed := err != nil
 	return errors.Join(err, stops.finish(ctx, func(instance string) bool {
 		// An instance that an earlier run stopped, and that keeps the volume after all, was stopped for nothing.
-		return failed || value(m.inputs.RestartAfterDetaching) || instance == m.inputs.place().instance && slices.Contains(stopped, instance)
+		return failed || ptr.Value(m.inputs.RestartAfterDetaching) || instance == m.inputs.place().instance && slices.Contains(stopped, instance)
 	}))
 }
 
@@ -74,10 +75,10 @@ func (m *move) announce(ctx context.Context) error {
 func (m *move) relocate(ctx context.Context, stops *stops) error {
 	id, from, to := m.state.id(), m.state.place(), m.inputs.place()
 	for _, attachment := range m.leaving {
-		if err := stops.begin(ctx, *attachment.InstanceId, value(m.inputs.StopInstanceBeforeDetaching)); err != nil {
+		if err := stops.begin(ctx, *attachment.InstanceId, ptr.Value(m.inputs.StopInstanceBeforeDetaching)); err != nil {
 			return fmt.Errorf("%w; %s is still attached", err, *attachment.VolumeId)
 		}
-		last, err := m.detach(ctx, *attachment.VolumeId, placeOf(attachment), value(m.inputs.ForceDetach))
+		last, err := m.detach(ctx, *attachment.VolumeId, placeOf(attachment), ptr.Value(m.inputs.ForceDetach))
 		if *attachment.VolumeId == id {
 			m.state.AttachmentState = last
 		} else if err == nil {
@@ -118,7 +119,7 @@ func (m *move) attachAndRecord(ctx context.Context, at place) error {
 func (m *move) putBack(ctx context.Context, from, to place, cause error) error {
 	id := m.state.id()
 	if m.state.place().is(to) && m.state.AttachmentState == attaching {
-		last, err := m.detach(ctx, id, to, value(m.inputs.ForceDetach))
+		last, err := m.detach(ctx, id, to, ptr.Value(m.inputs.ForceDetach))
 		if m.state.AttachmentState = last; err != nil {
 			return fmt.Errorf("%w; calling the attachment off failed too: %s", cause, awserr.Explain(err))
 		}
@@ -145,7 +146,7 @@ func withOutcome(cause error, volumeID string, at place, err error) error {
 }
 
 func (m *move) setDeleteOnTermination(ctx context.Context, at place) error {
-	id, wanted := m.state.id(), value(m.inputs.DeleteOnTermination)
+	id, wanted := m.state.id(), ptr.Value(m.inputs.DeleteOnTermination)
 	// A new attachment starts with false. The target was read before anything was detached.
 	current := len(m.leaving) == 0 && deletesOnTermination(m.target, id)
 	if m.state.DeleteOnTermination = &current; current == wanted {

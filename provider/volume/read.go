@@ -10,6 +10,7 @@ import (
 	"github.com/pulumi/pulumi-go-provider/infer"
 
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/op"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/ptr"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/tags"
 )
 
@@ -37,7 +38,7 @@ func (r *DetachableVolume) Read(ctx context.Context, req infer.ReadRequest[Args,
 		return readResponse{}, err
 	}
 	inputs.InstanceID, inputs.DeviceName = state.InstanceID, state.DeviceName
-	if value(inputs.DeleteOnTermination) != value(state.DeleteOnTermination) {
+	if ptr.Value(inputs.DeleteOnTermination) != ptr.Value(state.DeleteOnTermination) {
 		inputs.DeleteOnTermination = state.DeleteOnTermination
 	}
 	return readResponse{ID: state.id(), Inputs: inputs, State: state}, nil
@@ -85,7 +86,7 @@ func (r *DetachableVolume) refreshAttachment(ctx context.Context, state *State, 
 
 func warnIfMoved(ctx context.Context, state State, volume *types.Volume) {
 	all := attachments(volume)
-	if len(all) > 0 && state.InstanceID != nil && len(state.ownAttachments(volume)) == 0 && !value(volume.MultiAttachEnabled) {
+	if len(all) > 0 && state.InstanceID != nil && len(state.ownAttachments(volume)) == 0 && !ptr.Value(volume.MultiAttachEnabled) {
 		op.Warnf(ctx, "%s was moved from %s to %s, and an update will not take it back; detach it there, or set instanceId to match",
 			state.id(), *state.InstanceID, placeOf(all[0]))
 	}
@@ -141,10 +142,10 @@ func (r *DetachableVolume) importVolume(ctx context.Context, importID string) (r
 func (r *DetachableVolume) inputsOf(volume *types.Volume) Args {
 	inputs := Args{
 		AvailabilityZone: volume.AvailabilityZone, Size: widen(volume.Size), Type: new(VolumeType(volume.VolumeType)),
-		KmsKeyID: text(volume.KmsKeyId), SnapshotID: text(volume.SnapshotId), MultiAttachEnabled: volume.MultiAttachEnabled,
+		KmsKeyID: ptr.NonEmpty(volume.KmsKeyId), SnapshotID: ptr.NonEmpty(volume.SnapshotId), MultiAttachEnabled: volume.MultiAttachEnabled,
 		Tags: tags.Imported(tags.FromEC2(volume.Tags), r.AWS.DefaultTags),
 	}
-	if value(volume.Encrypted) {
+	if ptr.Value(volume.Encrypted) {
 		inputs.Encrypted = volume.Encrypted
 	}
 	inputs.Iops, inputs.Throughput = performanceOf(volume)
@@ -159,7 +160,7 @@ func (r *DetachableVolume) importAttachment(ctx context.Context, state *State, i
 	if err != nil {
 		return err
 	}
-	if slot(value(value(instance).RootDeviceName)) == slot(at.device) {
+	if slot(ptr.Value(ptr.Value(instance).RootDeviceName)) == slot(at.device) {
 		return fmt.Errorf("%s is the root volume of %s; manage it with the instance", id, at.instance)
 	}
 	if deletesOnTermination(instance, id) {

@@ -12,6 +12,7 @@ import (
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/awserr"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/cloud"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/op"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/ptr"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/wait"
 )
 
@@ -22,12 +23,12 @@ type shape struct {
 }
 
 func newShape(kind types.VolumeType, size, iops, throughput *int32) shape {
-	s := shape{kind: VolumeType(kind), size: int(value(size))}
+	s := shape{kind: VolumeType(kind), size: int(ptr.Value(size))}
 	if limits[s.kind].mostIops > 0 {
-		s.iops = cmp.Or(int(value(iops)), baseIops)
+		s.iops = cmp.Or(int(ptr.Value(iops)), baseIops)
 	}
 	if s.kind == gp3 {
-		s.throughput = cmp.Or(int(value(throughput)), baseThroughput)
+		s.throughput = cmp.Or(int(ptr.Value(throughput)), baseThroughput)
 	}
 	return s
 }
@@ -47,7 +48,7 @@ func performanceOf(volume *types.Volume) (iops, throughput *int) {
 // toward returns the shape that the inputs ask of a volume of this one. Performance that the
 // program has never declared stays as it is; what it no longer declares is reset.
 func (s shape) toward(old, inputs Args) shape {
-	wanted := newShape(types.VolumeType(*inputs.Type), new(int32(max(s.size, value(inputs.Size)))), narrow(inputs.Iops), narrow(inputs.Throughput))
+	wanted := newShape(types.VolumeType(*inputs.Type), new(int32(max(s.size, ptr.Value(inputs.Size)))), narrow(inputs.Iops), narrow(inputs.Throughput))
 	if wanted.kind == s.kind && inputs.Iops == nil && old.Iops == nil {
 		wanted.iops = s.iops
 	}
@@ -66,7 +67,7 @@ func (r *DetachableVolume) reshape(ctx context.Context, id string, old, inputs A
 		if err != nil {
 			return "", err
 		}
-		state := value(latest).ModificationState
+		state := ptr.Value(latest).ModificationState
 		if state == types.VolumeModificationStateModifying {
 			return progress(latest), nil
 		}
@@ -91,7 +92,7 @@ func (r *DetachableVolume) reshape(ctx context.Context, id string, old, inputs A
 	if err != nil {
 		return fmt.Errorf("modifying %s: %w", id, err)
 	}
-	if wanted.size > value(old.Size) {
+	if wanted.size > ptr.Value(old.Size) {
 		op.Infof(ctx, "%s now has %d GiB; extend its file system to use them", id, wanted.size)
 	}
 	return nil
@@ -115,15 +116,15 @@ func (r *DetachableVolume) modify(ctx context.Context, id string, wanted shape) 
 	if err != nil {
 		return err
 	}
-	started := value(value(reply.VolumeModification).StartTime)
+	started := ptr.Value(ptr.Value(reply.VolumeModification).StartTime)
 	return wait.Until(ctx, wait.Forever, func() (string, error) {
 		switch latest, err := r.latestModification(ctx, id); {
 		case err != nil:
 			return "", err
-		case latest == nil || value(latest.StartTime).Unix() < started.Unix():
+		case latest == nil || ptr.Value(latest.StartTime).Unix() < started.Unix():
 			return "the modification of " + id + " to be visible", nil
 		case latest.ModificationState == types.VolumeModificationStateFailed:
-			return "", fmt.Errorf("EBS gave up (%s) and left the volume as it was; run again to retry", value(latest.StatusMessage))
+			return "", fmt.Errorf("EBS gave up (%s) and left the volume as it was; run again to retry", ptr.Value(latest.StatusMessage))
 		case latest.ModificationState == types.VolumeModificationStateModifying:
 			return progress(latest), nil
 		}
@@ -132,7 +133,7 @@ func (r *DetachableVolume) modify(ctx context.Context, id string, wanted shape) 
 }
 
 func progress(m *types.VolumeModification) string {
-	return fmt.Sprintf("the modification of %s (%s, %d%%)", value(m.VolumeId), m.ModificationState, value(m.Progress))
+	return fmt.Sprintf("the modification of %s (%s, %d%%)", ptr.Value(m.VolumeId), m.ModificationState, ptr.Value(m.Progress))
 }
 
 // latestModification returns nil for a volume that was never modified.
@@ -147,6 +148,6 @@ func (r *DetachableVolume) latestModification(ctx context.Context, id string) (*
 	if len(all) == 0 {
 		return nil, nil
 	}
-	slices.SortStableFunc(all, func(a, b types.VolumeModification) int { return value(a.StartTime).Compare(value(b.StartTime)) })
+	slices.SortStableFunc(all, func(a, b types.VolumeModification) int { return ptr.Value(a.StartTime).Compare(ptr.Value(b.StartTime)) })
 	return &all[len(all)-1], nil
 }

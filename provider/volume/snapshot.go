@@ -9,8 +9,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/awserr"
-	"github.com/ec2ops/pulumi-ec2ops/provider/internal/cloud"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/op"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/ptr"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/tags"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/wait"
 )
@@ -48,8 +48,8 @@ func (r *DetachableVolume) snapshot(ctx context.Context, state State, volume *ty
 
 // findSnapshot returns the snapshot that an earlier request began, if there is a sound one.
 func (r *DetachableVolume) findSnapshot(ctx context.Context, volumeID, token string, patience time.Duration) (id string, err error) {
-	err = wait.Until(ctx, patience, func() (string, error) {
-		begun, err := r.snapshots(ctx, &ec2.DescribeSnapshotsInput{OwnerIds: []string{"self"}, Filters: []types.Filter{
+	err = wait.AtMost(ctx, patience, func() (string, error) {
+		begun, err := r.AWS.Snapshots(ctx, &ec2.DescribeSnapshotsInput{OwnerIds: []string{"self"}, Filters: []types.Filter{
 			tags.EC2Filter(snapshotKey, token), {Name: new("volume-id"), Values: []string{volumeID}},
 		}})
 		for _, snapshot := range begun {
@@ -60,9 +60,6 @@ func (r *DetachableVolume) findSnapshot(ctx context.Context, volumeID, token str
 		}
 		return "any earlier snapshot of " + volumeID + " to be listed", err
 	})
-	if wait.TimedOut(err) {
-		return "", nil
-	}
 	return id, err
 }
 
@@ -83,7 +80,7 @@ func (r *DetachableVolume) beginSnapshot(ctx context.Context, state State, token
 func (r *DetachableVolume) awaitSnapshot(ctx context.Context, id string) error {
 	lastSeen := time.Now()
 	return wait.Until(ctx, wait.Forever, func() (string, error) {
-		found, err := r.snapshots(ctx, &ec2.DescribeSnapshotsInput{SnapshotIds: []string{id}})
+		found, err := r.AWS.Snapshots(ctx, &ec2.DescribeSnapshotsInput{SnapshotIds: []string{id}})
 		switch {
 		case err != nil && !awserr.NotFound(err):
 			return "", err
@@ -93,15 +90,10 @@ func (r *DetachableVolume) awaitSnapshot(ctx context.Context, id string) error {
 			return "", fmt.Errorf("%s has disappeared; run again to take another", id)
 		case found[0].State == types.SnapshotStatePending:
 			lastSeen = time.Now()
-			return fmt.Sprintf("snapshot %s to complete (%s)", id, value(found[0].Progress)), nil
+			return fmt.Sprintf("snapshot %s to complete (%s)", id, ptr.Value(found[0].Progress)), nil
 		case found[0].State != types.SnapshotStateCompleted:
-			return "", fmt.Errorf("%s ended in state %s (%s); run again to take another", id, found[0].State, value(found[0].StateMessage))
+			return "", fmt.Errorf("%s ended in state %s (%s); run again to take another", id, found[0].State, ptr.Value(found[0].StateMessage))
 		}
 		return "", nil
 	})
-}
-
-func (r *DetachableVolume) snapshots(ctx context.Context, input *ec2.DescribeSnapshotsInput) ([]types.Snapshot, error) {
-	return cloud.All(ctx, ec2.NewDescribeSnapshotsPaginator(r.AWS.EC2, input),
-		func(page *ec2.DescribeSnapshotsOutput) []types.Snapshot { return page.Snapshots })
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/op"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/ptr"
 )
 
 const (
@@ -18,14 +19,6 @@ const (
 	detaching = string(types.VolumeAttachmentStateDetaching)
 	detached  = string(types.VolumeAttachmentStateDetached)
 )
-
-func value[T any](pointer *T) T {
-	if pointer == nil {
-		var zero T
-		return zero
-	}
-	return *pointer
-}
 
 // borrows reports whether the inputs name an existing volume, be its id known or not.
 func borrows(ctx context.Context, inputs Args) bool {
@@ -36,14 +29,14 @@ func borrows(ctx context.Context, inputs Args) bool {
 type place struct{ instance, device string }
 
 func (args Args) place() place {
-	if value(args.InstanceID) == "" {
+	if ptr.Value(args.InstanceID) == "" {
 		return place{}
 	}
-	return place{*args.InstanceID, value(args.DeviceName)}
+	return place{*args.InstanceID, ptr.Value(args.DeviceName)}
 }
 
 func placeOf(attachment types.VolumeAttachment) place {
-	return place{value(attachment.InstanceId), value(attachment.Device)}
+	return place{ptr.Value(attachment.InstanceId), ptr.Value(attachment.Device)}
 }
 
 func (p place) is(other place) bool {
@@ -60,7 +53,7 @@ func slot(device string) string {
 	return strings.TrimRight(device, "0123456789")
 }
 
-func (s *State) id() string { return value(s.VolumeID) }
+func (s *State) id() string { return ptr.Value(s.VolumeID) }
 
 // identify fills in the outputs that follow from the volume's id.
 func (r *DetachableVolume) identify(state *State, id string) {
@@ -72,13 +65,13 @@ func (r *DetachableVolume) identify(state *State, id string) {
 // learn fills in what the program left to AWS.
 func (s *State) learn(volume *types.Volume) {
 	if usable(volume) {
-		s.CreateTime = cmp.Or(s.CreateTime, new(value(volume.CreateTime).UTC().Format(time.RFC3339)))
+		s.CreateTime = cmp.Or(s.CreateTime, new(ptr.Value(volume.CreateTime).UTC().Format(time.RFC3339)))
 	}
 	if s.Owned {
 		s.AvailabilityZone = cmp.Or(s.AvailabilityZone, volume.AvailabilityZone)
 		s.Size = cmp.Or(s.Size, widen(volume.Size))
-		s.Encrypted = cmp.Or(s.Encrypted, new(value(volume.Encrypted)))
-		s.KmsKeyID = cmp.Or(s.KmsKeyID, text(volume.KmsKeyId))
+		s.Encrypted = cmp.Or(s.Encrypted, new(ptr.Value(volume.Encrypted)))
+		s.KmsKeyID = cmp.Or(s.KmsKeyID, ptr.NonEmpty(volume.KmsKeyId))
 	}
 }
 
@@ -92,7 +85,7 @@ func (s *State) takeOptions(inputs Args) {
 // expectAttachment records the attachment that the inputs ask for.
 func (s *State) expectAttachment(inputs Args) {
 	s.InstanceID, s.DeviceName = inputs.InstanceID, inputs.DeviceName
-	s.DeleteOnTermination = new(value(inputs.DeleteOnTermination))
+	s.DeleteOnTermination = new(ptr.Value(inputs.DeleteOnTermination))
 	s.AttachmentState = attached
 	if inputs.InstanceID == nil {
 		s.AttachmentState = detached
@@ -103,9 +96,6 @@ func (s *State) expectAttachment(inputs Args) {
 func declareDerived(ctx context.Context) {
 	for output, input := range map[string]string{"arn": "volumeId", "devicePath": "volumeId", "tagsAll": "tags", "declaredSize": "size"} {
 		op.Derives(ctx, output, input)
-		if !op.Known(ctx, input) {
-			op.MayChange(ctx, output)
-		}
 	}
 	if !op.Known(ctx, "instanceId") {
 		op.MayChange(ctx, "attachmentState")
@@ -113,7 +103,7 @@ func declareDerived(ctx context.Context) {
 }
 
 func widen(number *int32) *int {
-	if value(number) == 0 {
+	if ptr.Value(number) == 0 {
 		return nil
 	}
 	return aws.Int(int(*number))
@@ -124,12 +114,4 @@ func narrow(number *int) *int32 {
 		return nil
 	}
 	return aws.Int32(int32(*number))
-}
-
-// text is nil where AWS says "none" with an empty string.
-func text(s *string) *string {
-	if value(s) == "" {
-		return nil
-	}
-	return s
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/op"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/ptr"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/tags"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/wait"
 )
@@ -79,7 +80,7 @@ func (s *stops) requestStop(ctx context.Context, p *pause) error {
 	if err != nil {
 		return err
 	}
-	stoppedByUs := slices.ContainsFunc(value(instance).Tags, func(tag types.Tag) bool { return strings.HasPrefix(*tag.Key, stoppedPrefix) })
+	stoppedByUs := slices.ContainsFunc(ptr.Value(instance).Tags, func(tag types.Tag) bool { return strings.HasPrefix(*tag.Key, stoppedPrefix) })
 	switch state := stateOf(instance); {
 	case state == types.InstanceStateNameStopped && stoppedByUs:
 		return s.mark(ctx, p.instance)

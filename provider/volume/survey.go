@@ -9,6 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/op"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/ptr"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/tags"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/wait"
 )
@@ -35,7 +36,7 @@ type obstacle struct{ error }
 func (m *move) prepare(ctx context.Context) (err error) {
 	looked := false
 	return wait.Until(ctx, detachTimeout, func() (string, error) {
-		if id := value(m.volume.VolumeId); looked && id != "" {
+		if id := ptr.Value(m.volume.VolumeId); looked && id != "" {
 			if m.volume, err = m.awaitVolume(ctx, id); err != nil {
 				return "", err
 			}
@@ -74,9 +75,9 @@ func (m *move) preview(ctx context.Context) (err error) {
 		case err != nil:
 			return err
 		case stateOf(instance) != types.InstanceStateNameRunning || !op.Known(ctx, "stopInstanceBeforeDetaching"):
-		case !value(m.inputs.StopInstanceBeforeDetaching):
+		case !ptr.Value(m.inputs.StopInstanceBeforeDetaching):
 			warnOfMount(ctx, *attachment.VolumeId, *attachment.InstanceId)
-		case value(m.inputs.RestartAfterDetaching):
+		case ptr.Value(m.inputs.RestartAfterDetaching):
 			op.Infof(ctx, "detaching %s stops %s and starts it again", *attachment.VolumeId, *attachment.InstanceId)
 		default:
 			op.Infof(ctx, "detaching %s stops %s, which stays stopped without restartAfterDetaching", *attachment.VolumeId, *attachment.InstanceId)
@@ -114,14 +115,14 @@ func (m *move) checkTarget(to place) error {
 	if m.target == nil {
 		return obstacle{fmt.Errorf("there is no instance %s in %s; check instanceId and the provider's region", to.instance, m.AWS.Region)}
 	}
-	zone, volumeZone := value(value(m.target.Placement).AvailabilityZone), value(m.volume.AvailabilityZone)
+	zone, volumeZone := ptr.Value(ptr.Value(m.target.Placement).AvailabilityZone), ptr.Value(m.volume.AvailabilityZone)
 	switch {
 	case stateOf(m.target) == types.InstanceStateNameTerminated:
 		return fmt.Errorf("instance %s is terminated, or about to be; set instanceId to one that is running or stopped", to.instance)
 	case volumeZone != "" && volumeZone != zone:
 		return fmt.Errorf("instance %s is in %s and the volume is in %s, and a volume cannot leave its zone; nothing was detached. "+
 			"Set instanceId to an instance in %[3]s, or make a volume in %[2]s from a snapshot", to.instance, zone, volumeZone)
-	case slot(value(m.target.RootDeviceName)) == slot(to.device):
+	case slot(ptr.Value(m.target.RootDeviceName)) == slot(to.device):
 		return fmt.Errorf("deviceName %s is the root device of %s; choose another", to.device, to.instance)
 	}
 	return nil
@@ -129,13 +130,13 @@ func (m *move) checkTarget(to place) error {
 
 // checkOtherAttachments keeps the volume from being taken from anybody else.
 func (m *move) checkOtherAttachments(to place) (pending string, err error) {
-	id, own := value(m.volume.VolumeId), m.state.ownAttachments(m.volume)
+	id, own := ptr.Value(m.volume.VolumeId), m.state.ownAttachments(m.volume)
 	for _, attachment := range attachments(m.volume) {
 		at := placeOf(attachment)
 		switch {
 		case slices.ContainsFunc(own, func(a types.VolumeAttachment) bool { return placeOf(a) == at }):
 		case at.is(to) && holds(attachment):
-		case at.instance != to.instance && value(m.volume.MultiAttachEnabled):
+		case at.instance != to.instance && ptr.Value(m.volume.MultiAttachEnabled):
 		case attachment.State == types.VolumeAttachmentStateDetaching:
 			return fmt.Sprintf("%s to finish detaching from %s", id, at.instance), nil
 		default:
@@ -156,9 +157,9 @@ func heldAs(attachment types.VolumeAttachment) string {
 // checkDevice lets the volume have a device that is free, or that its predecessor holds.
 func (m *move) checkDevice(ctx context.Context, to place) (pending string, err error) {
 	for _, mapping := range m.target.BlockDeviceMappings {
-		ebs := value(mapping.Ebs)
-		id := value(ebs.VolumeId)
-		if slot(value(mapping.DeviceName)) != slot(to.device) || id == "" || id == value(m.volume.VolumeId) {
+		ebs := ptr.Value(mapping.Ebs)
+		id := ptr.Value(ebs.VolumeId)
+		if slot(ptr.Value(mapping.DeviceName)) != slot(to.device) || id == "" || id == ptr.Value(m.volume.VolumeId) {
 			continue
 		}
 		holder, err := m.findVolume(ctx, id)
@@ -185,7 +186,7 @@ func (r *DetachableVolume) precedes(ctx context.Context, volume *types.Volume) b
 }
 
 func (m *move) checkStoppable(ctx context.Context) error {
-	if !value(m.inputs.StopInstanceBeforeDetaching) {
+	if !ptr.Value(m.inputs.StopInstanceBeforeDetaching) {
 		return nil
 	}
 	for _, attachment := range m.leaving {

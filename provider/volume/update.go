@@ -13,6 +13,7 @@ import (
 
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/diff"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/op"
+	"github.com/ec2ops/pulumi-ec2ops/provider/internal/ptr"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/tags"
 )
 
@@ -68,7 +69,7 @@ func (r *DetachableVolume) assess(ctx context.Context, state State, inputs Args,
 	todo := work{move: changes.Has(attachmentKeys...) || state.Unfinished != nil}
 	if !borrows(ctx, inputs) && state.Owned {
 		todo.reshape = changes.Has(shapeKeys...)
-		if size := int(value(volume.Size)); changes.Has("size") && op.Known(ctx, "size") && *inputs.Size < size {
+		if size := int(ptr.Value(volume.Size)); changes.Has("size") && op.Known(ctx, "size") && *inputs.Size < size {
 			return nil, work{}, fmt.Errorf("size is %d, but %s has %d GiB and cannot shrink; set size to %[3]d or more", *inputs.Size, state.id(), size)
 		}
 	}
@@ -151,7 +152,7 @@ func (r *DetachableVolume) converge(ctx context.Context, state *State, inputs Ar
 // retag comes before any other write, so that a safer onDelete holds even if the run is killed.
 // It also forgets the snapshot of an interrupted delete, which the volume is about to outdate.
 func (r *DetachableVolume) retag(ctx context.Context, state *State, inputs Args, volume *types.Volume) error {
-	books := policyTag(cmp.Or(value(inputs.OnDelete), retain))
+	books := policyTag(cmp.Or(ptr.Value(inputs.OnDelete), retain))
 	books[tags.OwnerKey] = tags.Owner(ctx)
 	if inputs.VolumeID != nil {
 		return r.tag(ctx, volume, books, snapshotKey)
@@ -175,7 +176,7 @@ func (r *DetachableVolume) previewUpdate(ctx context.Context, state *State, inpu
 		op.MayChange(ctx, "createTime")
 	}
 	mayBeReplaced := !op.Known(ctx, "volumeId") ||
-		(value(inputs.AllowReplacement) || !op.Known(ctx, "allowReplacement")) && (!op.Known(ctx, "size") || changes.Has(fixedKeys...))
+		(ptr.Value(inputs.AllowReplacement) || !op.Known(ctx, "allowReplacement")) && (!op.Known(ctx, "size") || changes.Has(fixedKeys...))
 	if mayBeReplaced {
 		op.MayChange(ctx, "volumeId", "arn", "devicePath", "claim", "createTime")
 		if state.Owned {

@@ -81,3 +81,10 @@ func (c *Checker) EachMatches(path string, values []string, pattern *regexp.Rege
 
 // ID returns the pattern of an EC2 id with the prefix, such as "ami".
 func ID(prefix string) *regexp.Regexp { return regexp.MustCompile(`^` + prefix + `-[0-9a-z]+$`) }
+
+// The patterns of what several resources name.
+var (
+	Region  = regexp.MustCompile(`^[a-z]+(-[a-z]+)+-\d+$`)
+	Zone    = regexp.MustCompile(`^[a-z]+(-[a-z]+)+-\d+[a-z0-9-]*[a-z0-9]$`)
+	Account = regexp.MustCompile(`^\d{12}$`)
+)

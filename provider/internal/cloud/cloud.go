@@ -2,7 +2,6 @@
 package cloud
 
 import (
-	"errors"
 	"fmt"
 	"time"
 
@@ -17,7 +16,8 @@ import (
 )
 
 // Session is the provider's connection to one account and region. Resources are given a
-// pointer to it when the provider is assembled, and Connect fills it in before any of them runs.
+// pointer to it when the provider is assembled, and Connect fills it in before any of them runs:
+// while the configuration is unknown in a preview, the engine calls none.
 type Session struct {
 	Partition, Region, AccountID string
 	DefaultTags                  map[string]string
@@ -46,8 +46,6 @@ func (s *Session) NewRecord(claim string) op.Record {
 // find nothing, and that must not be taken to mean that it is gone.
 func (s *Session) Reaches(record op.Record) error {
 	switch {
-	case s.Region == "":
-		return errors.New("the provider is not configured")
 	case record.Region != "" && record.Region != s.Region:
 		return fmt.Errorf("this resource is in region %s, but the provider now resolves to %s; nothing was changed. "+
 			"Set ec2ops:region to %[1]s. To move the resource, run `pulumi up` with that, and then change ec2ops:region",

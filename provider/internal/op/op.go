@@ -83,14 +83,19 @@ func MayChange(ctx context.Context, paths ...string) {
 	o.unknownOutputs = append(o.unknownOutputs, paths...)
 }
 
-// Derives makes an output secret if one of the inputs that it reveals is. An output that has
-// the name of an input needs no such call.
-func Derives(ctx context.Context, output string, inputs ...string) {
-	o := current(ctx)
-	for _, input := range inputs {
-		if o.inputs.Get(input).HasSecrets() {
-			o.secretOutputs = append(o.secretOutputs, output)
-		}
+// Reveals makes an output secret if the input that it gives away is. An output that has the name
+// of an input needs no such call.
+func Reveals(ctx context.Context, output, input string) {
+	if o := current(ctx); o.inputs.Get(input).HasSecrets() {
+		o.secretOutputs = append(o.secretOutputs, output)
+	}
+}
+
+// Derives is Reveals for an output that follows from the input, and so is unknown if that is.
+func Derives(ctx context.Context, output, input string) {
+	Reveals(ctx, output, input)
+	if !Known(ctx, input) {
+		MayChange(ctx, output)
 	}
 }
 

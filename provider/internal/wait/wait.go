@@ -60,6 +60,14 @@ func Until(ctx context.Context, timeout time.Duration, look func() (pending stri
 	}
 }
 
+// AtMost is Until for something that may never come: running out of patience is no error.
+func AtMost(ctx context.Context, patience time.Duration, look func() (pending string, err error)) error {
+	if err := Until(ctx, patience, look); !TimedOut(err) {
+		return err
+	}
+	return nil
+}
+
 // Retry repeats call while it fails in a way that passes with time, such as lag. After the
 // timeout it returns both the Timeout and the last error.
 func Retry(ctx context.Context, timeout time.Duration, pending string, passes func(error) bool, call func() error) error {
