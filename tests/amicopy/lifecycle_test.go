@@ -68,9 +68,9 @@ func TestRemovingAnInputResetsItAndSparesWhatOthersAdded(t *testing.T) {
 func TestSettingsThatTheProgramNeverDeclaredAreLeftAlone(t *testing.T) {
 	play(t, quick, func(t *testing.T, w *world) {
 		id := w.first(nil)
-		must(w.ec2.EnableImageDeregistrationProtection(t.Context(), &ec2.EnableImageDeregistrationProtectionInput{ImageId: &id}))
-		must(w.ec2.EnableImageDeprecation(t.Context(), &ec2.EnableImageDeprecationInput{ImageId: &id, DeprecateAt: new(time.Now().Add(day))}))
-		must(w.ec2.DisableImage(t.Context(), &ec2.DisableImageInput{ImageId: &id}))
+		awssim.Must(w.ec2.EnableImageDeregistrationProtection(t.Context(), &ec2.EnableImageDeregistrationProtectionInput{ImageId: &id}))
+		awssim.Must(w.ec2.EnableImageDeprecation(t.Context(), &ec2.EnableImageDeprecationInput{ImageId: &id, DeprecateAt: new(time.Now().Add(day))}))
+		awssim.Must(w.ec2.DisableImage(t.Context(), &ec2.DisableImageInput{ImageId: &id}))
 		w.RequireQuiet()
 
 		w.Edit("image", props{"tags": props{"team": "web"}})
@@ -86,9 +86,9 @@ func TestRefreshShowsDriftAndUpMendsIt(t *testing.T) {
 		id := w.first(everything())
 		w.tag(id, "team", "other")
 		w.permit(id, types.LaunchPermissionModifications{Remove: account(otherAccount)})
-		must(w.ec2.ModifyImageAttribute(t.Context(), &ec2.ModifyImageAttributeInput{ImageId: &id, Description: &types.AttributeValue{Value: new("x")}}))
-		must(w.ec2.DisableImageDeprecation(t.Context(), &ec2.DisableImageDeprecationInput{ImageId: &id}))
-		must(w.ec2.DisableImageDeregistrationProtection(t.Context(), &ec2.DisableImageDeregistrationProtectionInput{ImageId: &id}))
+		awssim.Must(w.ec2.ModifyImageAttribute(t.Context(), &ec2.ModifyImageAttributeInput{ImageId: &id, Description: &types.AttributeValue{Value: new("x")}}))
+		awssim.Must(w.ec2.DisableImageDeprecation(t.Context(), &ec2.DisableImageDeprecationInput{ImageId: &id}))
+		awssim.Must(w.ec2.DisableImageDeregistrationProtection(t.Context(), &ec2.DisableImageDeregistrationProtectionInput{ImageId: &id}))
 
 		assert.Equal(t, []string{"deprecationTime", "deregistrationProtection", "description", "launchPermissions", `tags["team"]`},
 			w.Refresh().Diffs["image"])
@@ -177,7 +177,7 @@ func TestAnotherRegionIsReportedAndNothingLeavesTheState(t *testing.T) {
 func TestAnImageThatWasDeregisteredLeavesTheState(t *testing.T) {
 	play(t, quick, func(t *testing.T, w *world) {
 		id := w.first(nil)
-		must(w.ec2.DeregisterImage(t.Context(), &ec2.DeregisterImageInput{ImageId: &id}))
+		awssim.Must(w.ec2.DeregisterImage(t.Context(), &ec2.DeregisterImageInput{ImageId: &id}))
 		assert.Equal(t, stack.Delete, w.Refresh().Steps["image"])
 	})
 }

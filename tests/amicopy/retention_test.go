@@ -205,14 +205,14 @@ func TestOnlyReleasedImagesOfTheFamilyAreTouched(t *testing.T) {
 		old := w.first(props{"family": "web"})
 		current, _ := w.next()
 		// A copy by hand has all of the tags of a released image, and so has a copy of a marked snapshot.
-		byHand := *must(w.ec2.CopyImage(t.Context(), &ec2.CopyImageInput{
+		byHand := *awssim.Must(w.ec2.CopyImage(t.Context(), &ec2.CopyImageInput{
 			Name: new("backup"), SourceImageId: &old, SourceRegion: new(awssim.Region), CopyImageTags: new(true),
 		})).ImageId
 		time.Sleep(time.Minute)
 		w.tag(byHand, "ec2ops:retention", "v1:keepLast=0 minAgeDays=0")
 		outsider := w.Sim.AddImage(awssim.Image{})
 		snapshot := *w.image(outsider).BlockDeviceMappings[0].Ebs.SnapshotId
-		must(w.ec2.DeregisterImage(t.Context(), &ec2.DeregisterImageInput{ImageId: &outsider}))
+		awssim.Must(w.ec2.DeregisterImage(t.Context(), &ec2.DeregisterImageInput{ImageId: &outsider}))
 		w.tag(snapshot, "ec2ops:family", "v1:web")
 		w.tag(snapshot, "ec2ops:freed", "v1:snap-0123456789abcdef0")
 

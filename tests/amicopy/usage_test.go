@@ -40,7 +40,7 @@ var uses = map[string]struct {
 		w.Sim.PublishImage(w.template("app", w.source()), image, false)
 	}},
 	"a version that maps its snapshot": {"launch template app", func(w *world, image string) {
-		must(w.ec2.CreateLaunchTemplate(w.t.Context(), &ec2.CreateLaunchTemplateInput{
+		awssim.Must(w.ec2.CreateLaunchTemplate(w.t.Context(), &ec2.CreateLaunchTemplateInput{
 			LaunchTemplateName: new("app"),
 			LaunchTemplateData: &types.RequestLaunchTemplateData{BlockDeviceMappings: []types.LaunchTemplateBlockDeviceMappingRequest{{
 				DeviceName: new("/dev/sdf"),
@@ -49,7 +49,7 @@ var uses = map[string]struct {
 		}))
 	}},
 	"a launch configuration": {"launch configuration old", func(w *world, image string) {
-		must(w.asg.CreateLaunchConfiguration(w.t.Context(),
+		awssim.Must(w.asg.CreateLaunchConfiguration(w.t.Context(),
 			&autoscaling.CreateLaunchConfigurationInput{LaunchConfigurationName: new("old"), ImageId: &image, InstanceType: new("t3.micro")}))
 	}},
 	"a pinned group": {"group web", func(w *world, image string) {
@@ -59,7 +59,7 @@ var uses = map[string]struct {
 		template := w.template("app", image, w.source(), w.source())
 		w.pinnedGroup("broken", template, 2)
 		w.pinnedGroup("web", template, 1)
-		must(w.ec2.DeleteLaunchTemplateVersions(w.t.Context(),
+		awssim.Must(w.ec2.DeleteLaunchTemplateVersions(w.t.Context(),
 			&ec2.DeleteLaunchTemplateVersionsInput{LaunchTemplateId: &template, Versions: []string{"2"}}))
 	}},
 	"a mixed policy": {"group web", func(w *world, image string) {
@@ -82,9 +82,9 @@ var uses = map[string]struct {
 		w.group("web", groupInput{
 			LaunchTemplate: version(template, 2), DesiredCapacity: aws.Int32(1), NewInstancesProtectedFromScaleIn: new(true),
 		})
-		must(w.asg.SuspendProcesses(w.t.Context(),
+		awssim.Must(w.asg.SuspendProcesses(w.t.Context(),
 			&autoscaling.SuspendProcessesInput{AutoScalingGroupName: new("web"), ScalingProcesses: []string{"Launch"}}))
-		must(w.asg.StartInstanceRefresh(w.t.Context(), &autoscaling.StartInstanceRefreshInput{
+		awssim.Must(w.asg.StartInstanceRefresh(w.t.Context(), &autoscaling.StartInstanceRefreshInput{
 			AutoScalingGroupName: new("web"), DesiredConfiguration: &asgtypes.DesiredConfiguration{LaunchTemplate: version(template, 1)},
 		}))
 	}},
@@ -110,9 +110,9 @@ var uses = map[string]struct {
 		w.permit(image, types.LaunchPermissionModifications{Add: []types.LaunchPermission{{Group: "all"}}})
 	}},
 	"the cooldown of protection": {"deregistration protection", func(w *world, image string) {
-		must(w.ec2.EnableImageDeregistrationProtection(w.t.Context(),
+		awssim.Must(w.ec2.EnableImageDeregistrationProtection(w.t.Context(),
 			&ec2.EnableImageDeregistrationProtectionInput{ImageId: &image, WithCooldown: new(true)}))
-		must(w.ec2.DisableImageDeregistrationProtection(w.t.Context(), &ec2.DisableImageDeregistrationProtectionInput{ImageId: &image}))
+		awssim.Must(w.ec2.DisableImageDeregistrationProtection(w.t.Context(), &ec2.DisableImageDeregistrationProtectionInput{ImageId: &image}))
 	}},
 }
 
@@ -134,7 +134,7 @@ func TestEveryKindOfUseKeepsAnImage(t *testing.T) {
 				assert.Zero(t, w.Sim.Count("ec2:DeregisterImage"))
 				assert.Contains(t, log, "keeping "+old+": held by")
 				assert.Contains(t, w.heldBy(old), use.holder)
-				answer := must(w.Invoke("getImageUsage", props{"imageId": old}))
+				answer := awssim.Must(w.Invoke("getImageUsage", props{"imageId": old}))
 				assert.Equal(t, true, answer["inUse"])
 				assert.Contains(t, fmt.Sprint(answer["heldBy"]), use.holder)
 			})
@@ -151,7 +151,7 @@ func TestWhatCannotLaunchAnImageDoesNotKeepIt(t *testing.T) {
 		w.deleteTemplate(gone)
 		w.template("dangling", "resolve:ssm:/no/such/parameter")
 		w.Sim.AddInstance(awssim.Instance{ImageID: old, State: "terminated"})
-		assert.Equal(t, map[string]any{"inUse": false, "heldBy": []any{}}, must(w.Invoke("getImageUsage", props{"imageId": old + "\n"})))
+		assert.Equal(t, map[string]any{"inUse": false, "heldBy": []any{}}, awssim.Must(w.Invoke("getImageUsage", props{"imageId": old + "\n"})))
 
 		current, log := w.next()
 
@@ -178,7 +178,7 @@ func TestWhatCannotBeReadKeepsEverything(t *testing.T) {
 				w.requireOnly(old, current)
 				assert.Regexp(t, "warning: .*"+action, log)
 				assert.Contains(t, w.heldBy(old), action)
-				assert.Equal(t, true, must(w.Invoke("getImageUsage", props{"imageId": old}))["inUse"])
+				assert.Equal(t, true, awssim.Must(w.Invoke("getImageUsage", props{"imageId": old}))["inUse"])
 				allow()
 				w.touch()
 				w.requireOnly(current)
@@ -250,7 +250,7 @@ func TestGetImageUsageRefusesWhatItCannotSee(t *testing.T) {
 		for range 7 {
 			w.Sim.AddInstance(awssim.Instance{ImageID: foreign})
 		}
-		heldBy := must(w.Invoke("getImageUsage", props{"imageId": foreign}))["heldBy"].([]any)
+		heldBy := awssim.Must(w.Invoke("getImageUsage", props{"imageId": foreign}))["heldBy"].([]any)
 		assert.Len(t, heldBy, 6)
 		assert.Contains(t, heldBy, "more instances (2)")
 	})

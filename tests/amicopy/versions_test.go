@@ -10,6 +10,8 @@ import (
 	asgtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/stretchr/testify/assert"
+
+	"github.com/ec2ops/pulumi-ec2ops/tests/awssim"
 )
 
 // Template versions are pruned by the same account of a group's needs as images.
@@ -23,16 +25,16 @@ func TestEveryNeedOfAGroupKeepsATemplateVersion(t *testing.T) {
 		}
 		w.group("running", groupInput{LaunchTemplate: version(template, 1), DesiredCapacity: aws.Int32(1)})
 		w.pinnedGroup("warm", template, 2)
-		must(w.asg.PutWarmPool(t.Context(), &autoscaling.PutWarmPoolInput{AutoScalingGroupName: new("warm"), MaxGroupPreparedCapacity: aws.Int32(1)}))
+		awssim.Must(w.asg.PutWarmPool(t.Context(), &autoscaling.PutWarmPoolInput{AutoScalingGroupName: new("warm"), MaxGroupPreparedCapacity: aws.Int32(1)}))
 		w.group("refreshing", groupInput{LaunchTemplate: version(template, 1), DesiredCapacity: aws.Int32(1)})
 		time.Sleep(time.Minute)
-		must(w.asg.SuspendProcesses(t.Context(),
+		awssim.Must(w.asg.SuspendProcesses(t.Context(),
 			&autoscaling.SuspendProcessesInput{AutoScalingGroupName: new("refreshing"), ScalingProcesses: []string{"Launch", "Terminate"}}))
 		other := w.template("other", w.source())
 		for _, group := range []string{"running", "warm", "refreshing"} {
 			w.pin(group, other, 1)
 		}
-		must(w.asg.StartInstanceRefresh(t.Context(), &autoscaling.StartInstanceRefreshInput{
+		awssim.Must(w.asg.StartInstanceRefresh(t.Context(), &autoscaling.StartInstanceRefreshInput{
 			AutoScalingGroupName: new("refreshing"), DesiredConfiguration: &asgtypes.DesiredConfiguration{LaunchTemplate: version(template, 3)},
 		}))
 		w.setLastGood("running", fmt.Sprintf("v1:%s=4", template))
@@ -41,7 +43,7 @@ func TestEveryNeedOfAGroupKeepsATemplateVersion(t *testing.T) {
 		w.MustUp()
 
 		var left []int64
-		for _, v := range must(w.ec2.DescribeLaunchTemplateVersions(t.Context(),
+		for _, v := range awssim.Must(w.ec2.DescribeLaunchTemplateVersions(t.Context(),
 			&ec2.DescribeLaunchTemplateVersionsInput{LaunchTemplateId: &template})).LaunchTemplateVersions {
 			left = append(left, *v.VersionNumber)
 		}

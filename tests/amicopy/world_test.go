@@ -51,13 +51,6 @@ func play(t *testing.T, options awssim.Options, story func(t *testing.T, w *worl
 	stack.Test(t, options, func(t *testing.T, s *stack.Stack) { story(t, newWorld(t, s)) })
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func keepLast(n int) props { return props{"retention": props{"keepLast": n}} }
 
 // source adds an image of two disks that another account shares with this one.
@@ -106,7 +99,7 @@ func (w *world) heldBy(id string) string {
 }
 
 func (w *world) ownImages() []types.Image {
-	return must(w.ec2.DescribeImages(w.t.Context(), &ec2.DescribeImagesInput{Owners: []string{"self"}, IncludeDisabled: new(true)})).Images
+	return awssim.Must(w.ec2.DescribeImages(w.t.Context(), &ec2.DescribeImagesInput{Owners: []string{"self"}, IncludeDisabled: new(true)})).Images
 }
 
 func (w *world) image(id string) types.Image {
@@ -118,7 +111,7 @@ func (w *world) image(id string) types.Image {
 }
 
 func (w *world) snapshots() []types.Snapshot {
-	return must(w.ec2.DescribeSnapshots(w.t.Context(), &ec2.DescribeSnapshotsInput{OwnerIds: []string{"self"}})).Snapshots
+	return awssim.Must(w.ec2.DescribeSnapshots(w.t.Context(), &ec2.DescribeSnapshotsInput{OwnerIds: []string{"self"}})).Snapshots
 }
 
 func (w *world) imageIDs() (ids []string) {
@@ -155,17 +148,17 @@ func tagMap(list []types.Tag) map[string]string {
 func (w *world) tags(id string) map[string]string { return tagMap(w.image(id).Tags) }
 
 func (w *world) tag(id, key, value string) {
-	must(w.ec2.CreateTags(w.t.Context(), &ec2.CreateTagsInput{Resources: []string{id}, Tags: []types.Tag{{Key: &key, Value: &value}}}))
+	awssim.Must(w.ec2.CreateTags(w.t.Context(), &ec2.CreateTagsInput{Resources: []string{id}, Tags: []types.Tag{{Key: &key, Value: &value}}}))
 }
 
 func (w *world) permit(id string, change types.LaunchPermissionModifications) {
-	must(w.ec2.ModifyImageAttribute(w.t.Context(), &ec2.ModifyImageAttributeInput{ImageId: &id, LaunchPermission: &change}))
+	awssim.Must(w.ec2.ModifyImageAttribute(w.t.Context(), &ec2.ModifyImageAttributeInput{ImageId: &id, LaunchPermission: &change}))
 }
 
 func account(id string) []types.LaunchPermission { return []types.LaunchPermission{{UserId: &id}} }
 
 func (w *world) sharedWith(id string) (names []string) {
-	out := must(w.ec2.DescribeImageAttribute(w.t.Context(), &ec2.DescribeImageAttributeInput{ImageId: &id, Attribute: "launchPermission"}))
+	out := awssim.Must(w.ec2.DescribeImageAttribute(w.t.Context(), &ec2.DescribeImageAttributeInput{ImageId: &id, Attribute: "launchPermission"}))
 	for _, p := range out.LaunchPermissions {
 		names = append(names, aws.ToString(p.UserId)+aws.ToString(p.OrganizationArn)+aws.ToString(p.OrganizationalUnitArn))
 	}
@@ -174,7 +167,7 @@ func (w *world) sharedWith(id string) (names []string) {
 
 // template adds a launch template with a version for each image. The last is the default.
 func (w *world) template(name string, images ...string) string {
-	id := *must(w.ec2.CreateLaunchTemplate(w.t.Context(), &ec2.CreateLaunchTemplateInput{
+	id := *awssim.Must(w.ec2.CreateLaunchTemplate(w.t.Context(), &ec2.CreateLaunchTemplateInput{
 		LaunchTemplateName: &name, LaunchTemplateData: &types.RequestLaunchTemplateData{ImageId: &images[0], InstanceType: "t3.micro"},
 	})).LaunchTemplate.LaunchTemplateId
 	for _, image := range images[1:] {
@@ -191,7 +184,7 @@ func version(template string, number int) *asgtypes.LaunchTemplateSpecification 
 func (w *world) group(name string, input autoscaling.CreateAutoScalingGroupInput) {
 	input.AutoScalingGroupName, input.MinSize, input.MaxSize = &name, aws.Int32(0), aws.Int32(50)
 	input.VPCZoneIdentifier = &w.Sim.Subnets()[0]
-	must(w.asg.CreateAutoScalingGroup(w.t.Context(), &input))
+	awssim.Must(w.asg.CreateAutoScalingGroup(w.t.Context(), &input))
 }
 
 func (w *world) pinnedGroup(name, template string, number int) {
@@ -199,20 +192,20 @@ func (w *world) pinnedGroup(name, template string, number int) {
 }
 
 func (w *world) pin(group, template string, number int) {
-	must(w.asg.UpdateAutoScalingGroup(w.t.Context(),
+	awssim.Must(w.asg.UpdateAutoScalingGroup(w.t.Context(),
 		&autoscaling.UpdateAutoScalingGroupInput{AutoScalingGroupName: &group, LaunchTemplate: version(template, number)}))
 }
 
 func (w *world) setLastGood(group, value string) {
-	must(w.asg.CreateOrUpdateTags(w.t.Context(), &autoscaling.CreateOrUpdateTagsInput{Tags: []asgtypes.Tag{{
+	awssim.Must(w.asg.CreateOrUpdateTags(w.t.Context(), &autoscaling.CreateOrUpdateTagsInput{Tags: []asgtypes.Tag{{
 		ResourceId: &group, ResourceType: new("auto-scaling-group"), Key: new("ec2ops:last-good"), Value: &value, PropagateAtLaunch: new(false),
 	}}}))
 }
 
 func (w *world) deleteGroup(name string) {
-	must(w.asg.DeleteAutoScalingGroup(w.t.Context(), &autoscaling.DeleteAutoScalingGroupInput{AutoScalingGroupName: &name, ForceDelete: new(true)}))
+	awssim.Must(w.asg.DeleteAutoScalingGroup(w.t.Context(), &autoscaling.DeleteAutoScalingGroupInput{AutoScalingGroupName: &name, ForceDelete: new(true)}))
 }
 
 func (w *world) deleteTemplate(id string) {
-	must(w.ec2.DeleteLaunchTemplate(w.t.Context(), &ec2.DeleteLaunchTemplateInput{LaunchTemplateId: &id}))
+	awssim.Must(w.ec2.DeleteLaunchTemplate(w.t.Context(), &ec2.DeleteLaunchTemplateInput{LaunchTemplateId: &id}))
 }

@@ -88,7 +88,7 @@ func (f *fleet) publish(behaviour awssim.Behaviour) string {
 
 func (f *fleet) publishData(data ec2types.RequestLaunchTemplateData) string {
 	data.ImageId, data.InstanceType = cmp.Or(data.ImageId, &f.images[1]), ec2types.InstanceTypeT3Micro
-	must(f.Sim.EC2().CreateLaunchTemplateVersion(f.t.Context(),
+	awssim.Must(f.Sim.EC2().CreateLaunchTemplateVersion(f.t.Context(),
 		&ec2.CreateLaunchTemplateVersionInput{LaunchTemplateId: &f.template, LaunchTemplateData: &data}))
 	f.images = append(f.images, *data.ImageId)
 	return strconv.Itoa(len(f.images) - 1)
@@ -106,7 +106,7 @@ func (f *fleet) group() awssim.GroupView {
 }
 
 func (f *fleet) described() types.AutoScalingGroup {
-	return must(f.Sim.AutoScaling().DescribeAutoScalingGroups(f.t.Context(),
+	return awssim.Must(f.Sim.AutoScaling().DescribeAutoScalingGroups(f.t.Context(),
 		&autoscaling.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: []string{web}})).AutoScalingGroups[0]
 }
 
@@ -135,7 +135,7 @@ func (f *fleet) highestDesired() int {
 
 func (f *fleet) update(input autoscaling.UpdateAutoScalingGroupInput) {
 	input.AutoScalingGroupName = new(web)
-	must(f.Sim.AutoScaling().UpdateAutoScalingGroup(f.t.Context(), &input))
+	awssim.Must(f.Sim.AutoScaling().UpdateAutoScalingGroup(f.t.Context(), &input))
 }
 
 func (f *fleet) scale(desired int) {
@@ -186,11 +186,4 @@ func (f *fleet) mustFail(fragments ...string) stack.Result {
 		require.ErrorContains(f.t, result.Err, fragment)
 	}
 	return result
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
 }

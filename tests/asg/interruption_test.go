@@ -80,7 +80,7 @@ func TestInterruptGivesTheSizesBackWithinSeconds(t *testing.T) {
 				f.start(3, nil)
 				f.ship(good)
 				result := f.Up(option)
-				require.ErrorContains(t, result.Err, "continues the work")
+				require.ErrorContains(t, result.Err, "the next `pulumi up` tries again")
 				assert.Less(t, result.Took, after+10*time.Second)
 				assert.Equal(t, "interrupted", f.Output(web, "lastRollout.status"))
 				f.assertRestored(3, 3, 3)
@@ -104,7 +104,7 @@ func TestJournalOfALaterReleaseIsLeftAlone(t *testing.T) {
 }
 
 func (f *fleet) tag(key, value string) {
-	must(f.Sim.AutoScaling().CreateOrUpdateTags(f.t.Context(), &autoscaling.CreateOrUpdateTagsInput{Tags: []types.Tag{{
+	awssim.Must(f.Sim.AutoScaling().CreateOrUpdateTags(f.t.Context(), &autoscaling.CreateOrUpdateTagsInput{Tags: []types.Tag{{
 		ResourceId: new(web), ResourceType: new("auto-scaling-group"), Key: &key, Value: &value, PropagateAtLaunch: new(false),
 	}}}))
 }
@@ -164,7 +164,7 @@ func TestKillSweep(t *testing.T) {
 			f.declare(2, props{"name": nil, "enabledMetrics": []string{"GroupMinSize"}})
 			killed := f.Up(kill)
 			f.MustUp()
-			groups := must(f.Sim.AutoScaling().DescribeAutoScalingGroups(t.Context(), nil)).AutoScalingGroups
+			groups := awssim.Must(f.Sim.AutoScaling().DescribeAutoScalingGroups(t.Context(), nil)).AutoScalingGroups
 			// Only a kill after Create's last write may leave a duplicate.
 			if deletes := f.Sim.Count("autoscaling:DeleteTags"); deletes < 2 {
 				require.Len(t, groups, 1)

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/ec2ops/pulumi-ec2ops/tests/awssim"
 	"github.com/ec2ops/pulumi-ec2ops/tests/stack"
 )
 
@@ -17,7 +18,7 @@ func refreshing(rollout props) props {
 }
 
 func (f *fleet) refreshes() []types.InstanceRefresh {
-	return must(f.Sim.AutoScaling().DescribeInstanceRefreshes(f.t.Context(),
+	return awssim.Must(f.Sim.AutoScaling().DescribeInstanceRefreshes(f.t.Context(),
 		&autoscaling.DescribeInstanceRefreshesInput{AutoScalingGroupName: new(web)})).InstanceRefreshes
 }
 
@@ -93,7 +94,7 @@ func TestSomebodyElsesRefreshIsWaitedFor(t *testing.T) {
 		t.Run(strategy, func(t *testing.T) {
 			test(t, func(t *testing.T, f *fleet) {
 				f.start(2, refreshing(props{"strategy": strategy}))
-				must(f.Sim.AutoScaling().StartInstanceRefresh(t.Context(), &autoscaling.StartInstanceRefreshInput{AutoScalingGroupName: new(web)}))
+				awssim.Must(f.Sim.AutoScaling().StartInstanceRefresh(t.Context(), &autoscaling.StartInstanceRefreshInput{AutoScalingGroupName: new(web)}))
 				time.Sleep(time.Second)
 				f.ship(good)
 				assert.Contains(t, f.MustUp().Log, "waiting for it to end")

@@ -316,12 +316,12 @@ func TestStrategyNoneLeavesInstancesAlone(t *testing.T) {
 func TestInstancesThatAreSetAside(t *testing.T) {
 	setAside := map[string]func(f *fleet, id string){
 		"protectedInstances": func(f *fleet, id string) {
-			must(f.Sim.AutoScaling().SetInstanceProtection(f.t.Context(), &autoscaling.SetInstanceProtectionInput{
+			awssim.Must(f.Sim.AutoScaling().SetInstanceProtection(f.t.Context(), &autoscaling.SetInstanceProtectionInput{
 				AutoScalingGroupName: new(web), InstanceIds: []string{id}, ProtectedFromScaleIn: new(true),
 			}))
 		},
 		"standbyInstances": func(f *fleet, id string) {
-			must(f.Sim.AutoScaling().EnterStandby(f.t.Context(), &autoscaling.EnterStandbyInput{
+			awssim.Must(f.Sim.AutoScaling().EnterStandby(f.t.Context(), &autoscaling.EnterStandbyInput{
 				AutoScalingGroupName: new(web), InstanceIds: []string{id}, ShouldDecrementDesiredCapacity: new(false),
 			}))
 		},
@@ -367,7 +367,7 @@ func TestSuspendedLaunchBlocksARolloutInPreview(t *testing.T) {
 
 func TestMovesBetweenConfigurationTemplateAndMixedPolicy(t *testing.T) {
 	test(t, func(t *testing.T, f *fleet) {
-		must(f.Sim.AutoScaling().CreateLaunchConfiguration(t.Context(), &autoscaling.CreateLaunchConfigurationInput{
+		awssim.Must(f.Sim.AutoScaling().CreateLaunchConfiguration(t.Context(), &autoscaling.CreateLaunchConfigurationInput{
 			LaunchConfigurationName: new("legacy"), ImageId: &f.images[1], InstanceType: new("t3.micro"),
 		}))
 		f.start(2, props{"launchTemplate": nil, "launchConfiguration": "legacy"})

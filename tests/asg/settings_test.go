@@ -34,7 +34,7 @@ func (f *fleet) everything() props {
 }
 
 func (f *fleet) hooks() []types.LifecycleHook {
-	return must(f.Sim.AutoScaling().DescribeLifecycleHooks(f.t.Context(),
+	return awssim.Must(f.Sim.AutoScaling().DescribeLifecycleHooks(f.t.Context(),
 		&autoscaling.DescribeLifecycleHooksInput{AutoScalingGroupName: new(web)})).LifecycleHooks
 }
 
@@ -93,7 +93,7 @@ func TestWhatOthersAddedIsNeitherDriftNorRemoved(t *testing.T) {
 	test(t, func(t *testing.T, f *fleet) {
 		f.start(1, props{"tags": []props{{"key": "team", "value": "web"}}, "defaultCooldown": 30})
 		theirs := f.Sim.AddTargetGroup("theirs")
-		must(f.Sim.AutoScaling().AttachLoadBalancerTargetGroups(t.Context(),
+		awssim.Must(f.Sim.AutoScaling().AttachLoadBalancerTargetGroups(t.Context(),
 			&autoscaling.AttachLoadBalancerTargetGroupsInput{AutoScalingGroupName: new(web), TargetGroupARNs: []string{theirs}}))
 		f.tag("AmazonECSManaged", "true")
 		f.update(autoscaling.UpdateAutoScalingGroupInput{CapacityRebalance: new(true)})
@@ -122,7 +122,7 @@ func TestTagsReachTheFirstInstanceButBookkeepingDoesNot(t *testing.T) {
 		}
 		f.start(1, props{"tags": tags})
 		var keys []string
-		for _, tag := range must(f.Sim.EC2().DescribeInstances(t.Context(), &ec2.DescribeInstancesInput{InstanceIds: f.ids()})).Reservations[0].Instances[0].Tags {
+		for _, tag := range awssim.Must(f.Sim.EC2().DescribeInstances(t.Context(), &ec2.DescribeInstancesInput{InstanceIds: f.ids()})).Reservations[0].Instances[0].Tags {
 			keys = append(keys, *tag.Key)
 			assert.NotContains(t, *tag.Key, "ec2ops:")
 		}
@@ -228,7 +228,7 @@ func TestReplacement(t *testing.T) {
 func TestDeleteDrainsWhateverWouldBlockIt(t *testing.T) {
 	test(t, func(t *testing.T, f *fleet) {
 		f.start(3, f.everything().With(props{"minSize": 0, "maxSize": 5}))
-		must(f.Sim.AutoScaling().EnterStandby(t.Context(), &autoscaling.EnterStandbyInput{
+		awssim.Must(f.Sim.AutoScaling().EnterStandby(t.Context(), &autoscaling.EnterStandbyInput{
 			AutoScalingGroupName: new(web), InstanceIds: f.ids()[:1], ShouldDecrementDesiredCapacity: new(true),
 		}))
 		f.Edit(web, props{"suspendedProcesses": []string{"Terminate"}})

@@ -37,10 +37,10 @@ func withFleet(t *testing.T, size int32, test func(*testing.T, *fleet)) {
 
 func newFleet(t *testing.T, sim *awssim.Sim, size int32) *fleet {
 	f := &fleet{Sim: sim, Client: sim.AutoScaling(), t: t}
-	f.template = *must(sim.EC2().CreateLaunchTemplate(t.Context(), &ec2.CreateLaunchTemplateInput{
+	f.template = *awssim.Must(sim.EC2().CreateLaunchTemplate(t.Context(), &ec2.CreateLaunchTemplateInput{
 		LaunchTemplateName: web, LaunchTemplateData: &ec2types.RequestLaunchTemplateData{ImageId: new(sim.AddImage(awssim.Image{}))},
 	})).LaunchTemplate.LaunchTemplateId
-	must(f.CreateAutoScalingGroup(t.Context(), &autoscaling.CreateAutoScalingGroupInput{
+	awssim.Must(f.CreateAutoScalingGroup(t.Context(), &autoscaling.CreateAutoScalingGroupInput{
 		AutoScalingGroupName: web, MinSize: new(int32(0)), MaxSize: new(2 * size), DesiredCapacity: &size,
 		LaunchTemplate:    &types.LaunchTemplateSpecification{LaunchTemplateName: web, Version: new("1")},
 		AvailabilityZones: []string{"us-east-1a", "us-east-1b", "us-east-1c"}, TargetGroupARNs: []string{sim.AddTargetGroup("web")},
@@ -63,7 +63,7 @@ func (f *fleet) version2(b awssim.Behaviour) *types.LaunchTemplateSpecification 
 }
 
 func (f *fleet) resize(desired int32, template *types.LaunchTemplateSpecification) {
-	must(f.UpdateAutoScalingGroup(f.t.Context(), &autoscaling.UpdateAutoScalingGroupInput{
+	awssim.Must(f.UpdateAutoScalingGroup(f.t.Context(), &autoscaling.UpdateAutoScalingGroupInput{
 		AutoScalingGroupName: web, DesiredCapacity: &desired, LaunchTemplate: template,
 	}))
 }
@@ -110,7 +110,7 @@ func TestFailedLaunchesAreRetried(t *testing.T) {
 
 		f.resize(5, f.version2(awssim.Behaviour{DiesAtLaunch: "Client.InternalError"}))
 		assert.Equal(t, map[string]int{"1": 4}, serving(f.after(time.Hour)))
-		activities := must(f.DescribeScalingActivities(t.Context(), &autoscaling.DescribeScalingActivitiesInput{AutoScalingGroupName: web})).Activities
+		activities := awssim.Must(f.DescribeScalingActivities(t.Context(), &autoscaling.DescribeScalingActivitiesInput{AutoScalingGroupName: web})).Activities
 		assert.True(t, slices.ContainsFunc(activities, func(a types.Activity) bool { return a.StatusCode == "Cancelled" }))
 	})
 }
@@ -123,7 +123,7 @@ func TestZonesAreRebalanced(t *testing.T) {
 				ids = append(ids, i.ID)
 			}
 		}
-		must(f.TerminateInstanceInAutoScalingGroup(t.Context(), &autoscaling.TerminateInstanceInAutoScalingGroupInput{
+		awssim.Must(f.TerminateInstanceInAutoScalingGroup(t.Context(), &autoscaling.TerminateInstanceInAutoScalingGroupInput{
 			AutoScalingGroupName: web, InstanceIds: ids, ShouldDecrementDesiredCapacity: new(true),
 		}))
 		assert.Len(t, f.after(time.Hour).Instances, 4)
@@ -133,7 +133,7 @@ func TestZonesAreRebalanced(t *testing.T) {
 
 func TestAReclaimedInstanceWaitsForItsHookAndIsReplaced(t *testing.T) {
 	withFleet(t, 1, func(t *testing.T, f *fleet) {
-		must(f.PutLifecycleHook(t.Context(), &autoscaling.PutLifecycleHookInput{
+		awssim.Must(f.PutLifecycleHook(t.Context(), &autoscaling.PutLifecycleHookInput{
 			AutoScalingGroupName: web, LifecycleHookName: web, LifecycleTransition: new("autoscaling:EC2_INSTANCE_TERMINATING"),
 		}))
 		f.ReclaimSpot(f.after(0).Instances[0].ID)
@@ -145,11 +145,11 @@ func TestAReclaimedInstanceWaitsForItsHookAndIsReplaced(t *testing.T) {
 
 func TestScaleOutTakesStaleWarmInstancesFirst(t *testing.T) {
 	withFleet(t, 2, func(t *testing.T, f *fleet) {
-		must(f.PutWarmPool(t.Context(), &autoscaling.PutWarmPoolInput{
+		awssim.Must(f.PutWarmPool(t.Context(), &autoscaling.PutWarmPoolInput{
 			AutoScalingGroupName: web, InstanceReusePolicy: &types.InstanceReusePolicy{ReuseOnScaleIn: new(true)},
 		}))
 		require.Len(t, f.after(time.Hour).Warm, 2)
-		must(f.SuspendProcesses(t.Context(), &autoscaling.SuspendProcessesInput{AutoScalingGroupName: web, ScalingProcesses: []string{"AZRebalance"}}))
+		awssim.Must(f.SuspendProcesses(t.Context(), &autoscaling.SuspendProcessesInput{AutoScalingGroupName: web, ScalingProcesses: []string{"AZRebalance"}}))
 		f.resize(3, f.version2(awssim.Behaviour{}))
 		assert.Equal(t, map[string]int{"1": 3}, serving(f.after(time.Hour)))
 		f.resize(2, nil)
@@ -170,7 +170,7 @@ func TestRefresh(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			withFleet(t, 4, func(t *testing.T, f *fleet) {
-				must(f.StartInstanceRefresh(t.Context(), &autoscaling.StartInstanceRefreshInput{
+				awssim.Must(f.StartInstanceRefresh(t.Context(), &autoscaling.StartInstanceRefreshInput{
 					AutoScalingGroupName: web, DesiredConfiguration: &types.DesiredConfiguration{LaunchTemplate: f.version2(c.behaviour)},
 					Preferences: &types.RefreshPreferences{
 						MinHealthyPercentage: new(int32(100)), MaxHealthyPercentage: new(int32(125)), AutoRollback: new(true),
@@ -178,7 +178,7 @@ func TestRefresh(t *testing.T) {
 					},
 				}))
 				view := f.after(3 * time.Hour)
-				refreshes := must(f.DescribeInstanceRefreshes(t.Context(), &autoscaling.DescribeInstanceRefreshesInput{AutoScalingGroupName: web}))
+				refreshes := awssim.Must(f.DescribeInstanceRefreshes(t.Context(), &autoscaling.DescribeInstanceRefreshesInput{AutoScalingGroupName: web}))
 				assert.Equal(t, c.status, refreshes.InstanceRefreshes[0].Status)
 				assert.Equal(t, c.version, view.Version)
 				assert.Equal(t, map[string]int{c.version: 4}, serving(view))
@@ -191,7 +191,7 @@ func TestRefresh(t *testing.T) {
 func TestOnlyAForcedDeleteEndsInstances(t *testing.T) {
 	withFleet(t, 2, func(t *testing.T, f *fleet) {
 		assert.Equal(t, "ResourceInUse", code(f.DeleteAutoScalingGroup(t.Context(), &autoscaling.DeleteAutoScalingGroupInput{AutoScalingGroupName: web})))
-		must(f.DeleteAutoScalingGroup(t.Context(), &autoscaling.DeleteAutoScalingGroupInput{AutoScalingGroupName: web, ForceDelete: new(true)}))
+		awssim.Must(f.DeleteAutoScalingGroup(t.Context(), &autoscaling.DeleteAutoScalingGroupInput{AutoScalingGroupName: web, ForceDelete: new(true)}))
 		assert.Zero(t, f.after(time.Hour))
 		assert.Equal(t, []string{awssim.CauseDelete, awssim.CauseDelete}, f.causes())
 	})

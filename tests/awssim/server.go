@@ -204,3 +204,11 @@ func credentialScope(req *http.Request) (accessKey, region, service string) {
 	}
 	return parts[0], parts[2], parts[3]
 }
+
+// Must unwraps the result of a call by which a test prepares or inspects the account.
+func Must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}

@@ -30,13 +30,6 @@ func simulate(t *testing.T, options awssim.Options, test func(*testing.T, *awssi
 
 var realistic = awssim.Options{Timing: awssim.Realistic()}
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func code[T any](_ T, err error) string {
 	var refusal interface{ ErrorCode() string }
 	if errors.As(err, &refusal) {
@@ -49,20 +42,20 @@ func TestCopyLagsTakesTimeAndIsIdempotent(t *testing.T) {
 	simulate(t, realistic, func(t *testing.T, sim *awssim.Sim, client *ec2.Client) {
 		ctx, source := t.Context(), sim.AddImage(awssim.Image{Region: "eu-west-1", Disks: 2})
 		in := ec2.CopyImageInput{Name: new("web"), SourceImageId: &source, SourceRegion: new("eu-west-1"), ClientToken: new("once")}
-		id := must(client.CopyImage(ctx, new(in))).ImageId
-		assert.Equal(t, id, must(client.CopyImage(ctx, new(in))).ImageId)
+		id := awssim.Must(client.CopyImage(ctx, new(in))).ImageId
+		assert.Equal(t, id, awssim.Must(client.CopyImage(ctx, new(in))).ImageId)
 		in.Name = new("other")
 		assert.Equal(t, "IdempotentParameterMismatch", code(client.CopyImage(ctx, &in)))
 
 		byID := &ec2.DescribeImagesInput{ImageIds: []string{*id}}
 		assert.Equal(t, "InvalidAMIID.NotFound", code(client.DescribeImages(ctx, byID)))
 		time.Sleep(time.Minute)
-		assert.Equal(t, types.ImageStatePending, must(client.DescribeImages(ctx, byID)).Images[0].State)
+		assert.Equal(t, types.ImageStatePending, awssim.Must(client.DescribeImages(ctx, byID)).Images[0].State)
 		time.Sleep(5 * time.Minute)
-		assert.Equal(t, types.ImageStateAvailable, must(client.DescribeImages(ctx, byID)).Images[0].State)
+		assert.Equal(t, types.ImageStateAvailable, awssim.Must(client.DescribeImages(ctx, byID)).Images[0].State)
 
 		sim.Deny("ec2:DeleteSnapshot")
-		results := must(client.DeregisterImage(ctx, &ec2.DeregisterImageInput{ImageId: id, DeleteAssociatedSnapshots: new(true)})).DeleteSnapshotResults
+		results := awssim.Must(client.DeregisterImage(ctx, &ec2.DeregisterImageInput{ImageId: id, DeleteAssociatedSnapshots: new(true)})).DeleteSnapshotResults
 		require.Len(t, results, 2)
 		assert.Equal(t, types.SnapshotReturnCodesErrorMissingPermissions, results[0].ReturnCode)
 	})
@@ -71,18 +64,18 @@ func TestCopyLagsTakesTimeAndIsIdempotent(t *testing.T) {
 func TestMountedVolumeStaysBusyUntilItsInstanceStops(t *testing.T) {
 	simulate(t, realistic, func(t *testing.T, sim *awssim.Sim, client *ec2.Client) {
 		ctx, instance := t.Context(), sim.AddInstance(awssim.Instance{})
-		id := must(client.CreateVolume(ctx, &ec2.CreateVolumeInput{AvailabilityZone: new("us-east-1a"), Size: new(int32(10))})).VolumeId
+		id := awssim.Must(client.CreateVolume(ctx, &ec2.CreateVolumeInput{AvailabilityZone: new("us-east-1a"), Size: new(int32(10))})).VolumeId
 		later := func() types.Volume {
 			time.Sleep(10 * time.Minute)
-			return must(client.DescribeVolumes(ctx, &ec2.DescribeVolumesInput{VolumeIds: []string{*id}})).Volumes[0]
+			return awssim.Must(client.DescribeVolumes(ctx, &ec2.DescribeVolumesInput{VolumeIds: []string{*id}})).Volumes[0]
 		}
 		assert.Equal(t, types.VolumeStateAvailable, later().State)
-		must(client.AttachVolume(ctx, &ec2.AttachVolumeInput{VolumeId: id, InstanceId: &instance, Device: new("/dev/sdf")}))
+		awssim.Must(client.AttachVolume(ctx, &ec2.AttachVolumeInput{VolumeId: id, InstanceId: &instance, Device: new("/dev/sdf")}))
 		assert.Equal(t, types.VolumeAttachmentStateAttached, later().Attachments[0].State)
 		sim.Mount(*id)
-		must(client.DetachVolume(ctx, &ec2.DetachVolumeInput{VolumeId: id}))
+		awssim.Must(client.DetachVolume(ctx, &ec2.DetachVolumeInput{VolumeId: id}))
 		assert.Equal(t, types.VolumeAttachmentStateBusy, later().Attachments[0].State)
-		must(client.StopInstances(ctx, &ec2.StopInstancesInput{InstanceIds: []string{instance}}))
+		awssim.Must(client.StopInstances(ctx, &ec2.StopInstancesInput{InstanceIds: []string{instance}}))
 		assert.Equal(t, types.VolumeStateAvailable, later().State)
 	})
 }
@@ -104,11 +97,11 @@ func TestPagingAndThrottling(t *testing.T) {
 		}
 		var sizes []int
 		for pages := ec2.NewDescribeInstancesPaginator(client, nil); pages.HasMorePages(); {
-			sizes = append(sizes, len(must(pages.NextPage(t.Context())).Reservations))
+			sizes = append(sizes, len(awssim.Must(pages.NextPage(t.Context())).Reservations))
 		}
 		assert.Equal(t, []int{2, 2, 1}, sizes)
 		for range 47 {
-			must(client.DescribeInstances(t.Context(), nil))
+			awssim.Must(client.DescribeInstances(t.Context(), nil))
 		}
 		assert.Equal(t, "RequestLimitExceeded", code(client.DescribeInstances(t.Context(), nil)))
 	})
@@ -121,7 +114,7 @@ func TestEachProtocolCarriesDenials(t *testing.T) {
 		assert.Equal(t, "UnauthorizedOperation", code(client.DescribeImages(ctx, nil)))
 		assert.Equal(t, "AccessDenied", code(cloudwatch.NewFromConfig(sim.Config()).DescribeAlarms(ctx, nil)))
 		assert.Equal(t, "AccessDeniedException", code(ssm.NewFromConfig(sim.Config()).GetParameter(ctx, &ssm.GetParameterInput{Name: new("p")})))
-		must(sim.EC2().DescribeImages(ctx, nil))
+		awssim.Must(sim.EC2().DescribeImages(ctx, nil))
 	})
 }
 
@@ -133,9 +126,9 @@ func TestTheSDKResendsAfterALostReply(t *testing.T) {
 			}
 			return &awssim.Fault{LoseReply: true}
 		})
-		must(ec2.NewFromConfig(sim.Config()).CreateVolume(t.Context(), &ec2.CreateVolumeInput{AvailabilityZone: new("us-east-1a"), Size: new(int32(1))}))
+		awssim.Must(ec2.NewFromConfig(sim.Config()).CreateVolume(t.Context(), &ec2.CreateVolumeInput{AvailabilityZone: new("us-east-1a"), Size: new(int32(1))}))
 		assert.Equal(t, 2, sim.Count("ec2:CreateVolume"))
-		assert.Len(t, must(sim.EC2().DescribeVolumes(t.Context(), nil)).Volumes, 1)
+		assert.Len(t, awssim.Must(sim.EC2().DescribeVolumes(t.Context(), nil)).Volumes, 1)
 	})
 }
 
