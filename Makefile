@@ -13,7 +13,7 @@ STAMP_VERSION = -X $(MODULE)/provider.Version=$(VERSION)
 PULUMI_VERSION = $(shell go list -C tools/pulumi -m -f '{{.Version}}' github.com/pulumi/pulumi/pkg/v3)
 NODE_TOOLS := .build/node/installed
 PYTHON_TOOLS := .build/venv/installed
-IN_PROCESS_SUITES := ./tests/asg ./tests/amicopy ./tests/launchtemplate ./tests/volume
+IN_PROCESS_SUITES := ./tests/asg ./tests/amicopy ./tests/launchtemplate ./tests/volume ./tests/compat
 
 .DELETE_ON_ERROR:
 .PHONY: help build tools generate demo test lint race soak bench bench-peers install dist dist-plugins dist-sdks clean
@@ -41,7 +41,7 @@ test: build tools $(NODE_TOOLS) $(PYTHON_TOOLS) ## Run every test
 
 lint: bin/golangci-lint $(NODE_TOOLS) $(PYTHON_TOOLS) ## Lint, type-check, and check that generated files are current
 	go run ./tools/generate -check
-	go vet ./...
+	go vet -tags bench ./...
 	bin/golangci-lint run
 	go build -C sdk/go ./...
 	go vet -C examples/fleet-go ./...
@@ -57,7 +57,7 @@ soak: ## Run the property tests on 10,000 seeds
 	EC2OPS_SEEDS=10000 go test -timeout 0 -run '^TestProperty' ./tests/asg ./tests/amicopy
 
 bench: build tools ## Measure the provider on the simulator
-	go test -timeout 0 -run '^$$' -bench . -benchtime 1x ./tests/bench
+	go test -count 1 -timeout 0 -tags bench -v ./tests/bench
 
 bench-peers: build tools ## Compare it with Terraform and Ansible
 	go run ./tests/bench/peers

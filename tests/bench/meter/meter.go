@@ -1,4 +1,5 @@
-package main
+// Package meter times commands and weighs their processes. It reads /proc, so it needs Linux.
+package meter
 
 import (
 	"bytes"
@@ -12,23 +13,23 @@ import (
 	"time"
 )
 
-// outcome is what a command printed and how long it took.
-type outcome struct {
-	output string
-	took   time.Duration
+// Outcome is what a command printed and how long it took.
+type Outcome struct {
+	Output string
+	Took   time.Duration
 }
 
-// execute runs a command to its end. The error of one that fails includes what it printed.
-func execute(cmd *exec.Cmd) (outcome, error) { return watch(cmd, nil) }
+// Run runs a command to its end. The error of one that fails includes what it printed.
+func Run(cmd *exec.Cmd) (Outcome, error) { return Watch(cmd, nil) }
 
-// watch is execute, and calls look every few milliseconds for as long as the command runs.
-func watch(cmd *exec.Cmd, look func()) (outcome, error) {
+// Watch is Run, and calls look every few milliseconds for as long as the command runs.
+func Watch(cmd *exec.Cmd, look func()) (Outcome, error) {
 	var output bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &output, &output
 	cmd.Cancel = func() error { return killFamily(cmd.Process.Pid) }
 	start := time.Now()
 	if err := cmd.Start(); err != nil {
-		return outcome{}, fmt.Errorf("starting %s: %w", cmd, err)
+		return Outcome{}, fmt.Errorf("starting %s: %w", cmd, err)
 	}
 	exited := make(chan error)
 	go func() { exited <- cmd.Wait() }()
@@ -44,15 +45,15 @@ func watch(cmd *exec.Cmd, look func()) (outcome, error) {
 			if err != nil {
 				err = fmt.Errorf("%s: %w\n%s", cmd, err, &output)
 			}
-			return outcome{output.String(), time.Since(start)}, err
+			return Outcome{output.String(), time.Since(start)}, err
 		}
 	}
 }
 
-// peakMemory runs a command, and returns in MiB the highest VmHWM of a provider that it started.
-func peakMemory(cmd *exec.Cmd) (float64, error) {
+// PeakMemory runs a command, and returns in MiB the highest VmHWM of a provider that it started.
+func PeakMemory(cmd *exec.Cmd) (float64, error) {
 	peak := 0
-	_, err := watch(cmd, func() {
+	_, err := Watch(cmd, func() {
 		for _, p := range family(cmd.Process.Pid) {
 			// The kernel keeps 15 characters of a name.
 			if p.name == "pulumi-resource" || p.name == "terraform-provi" {
@@ -97,11 +98,11 @@ func family(pid int) []process {
 		if err != nil {
 			continue // it has ended since
 		}
-		p := process{pid: procNumber(status, "Pid"), peakKiB: procNumber(status, "VmHWM"), name: procField(status, "Name")}
+		p := process{pid: ProcNumber(status, "Pid"), peakKiB: ProcNumber(status, "VmHWM"), name: ProcField(status, "Name")}
 		if p.pid == pid {
 			members = append(members, p)
 		}
-		parent := procNumber(status, "PPid")
+		parent := ProcNumber(status, "PPid")
 		children[parent] = append(children[parent], p)
 	}
 	for i := 0; i < len(members); i++ {
@@ -110,8 +111,8 @@ func family(pid int) []process {
 	return members
 }
 
-// procField returns a value from the "key: value" lines of a file under /proc.
-func procField(file []byte, key string) string {
+// ProcField returns a value from the "key: value" lines of a file under /proc.
+func ProcField(file []byte, key string) string {
 	for line := range strings.Lines(string(file)) {
 		if name, value, _ := strings.Cut(line, ":"); strings.TrimSpace(name) == key {
 			return strings.TrimSpace(value)
@@ -120,8 +121,8 @@ func procField(file []byte, key string) string {
 	return ""
 }
 
-// procNumber is procField for a count, or a size in KiB. It is zero if the file lacks the key.
-func procNumber(file []byte, key string) int {
-	n, _ := strconv.Atoi(strings.TrimSuffix(procField(file, key), " kB"))
+// ProcNumber is ProcField for a count, or a size in KiB. It is zero if the file lacks the key.
+func ProcNumber(file []byte, key string) int {
+	n, _ := strconv.Atoi(strings.TrimSuffix(ProcField(file, key), " kB"))
 	return n
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/ec2ops/pulumi-ec2ops/tests/awssim"
+	"github.com/ec2ops/pulumi-ec2ops/tests/bench/meter"
 )
 
 const zone = awssim.Region + "a"
@@ -49,15 +50,15 @@ func attachAndDetach(ctx context.Context, t statefulTool, runs int) (attachTimin
 			return all, err
 		}
 		change := func(cmd *exec.Cmd, want types.VolumeState, samples *timings) error {
-			done, err := execute(cmd)
+			done, err := meter.Run(cmd)
 			if err != nil {
 				return err
 			}
-			operation, err := reportedTime(t, done.output)
+			operation, err := reportedTime(t, done.Output)
 			if err != nil {
 				return err
 			}
-			samples.command, samples.operation = append(samples.command, done.took), append(samples.operation, operation)
+			samples.command, samples.operation = append(samples.command, done.Took), append(samples.operation, operation)
 			return expectVolume(ctx, l, id, want)
 		}
 		for range runs {

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 
+	"github.com/ec2ops/pulumi-ec2ops/tests/bench/meter"
 	"github.com/ec2ops/pulumi-ec2ops/tests/sandbox"
 )
 
@@ -38,7 +39,7 @@ func install(ctx context.Context) (string, error) {
 	cmd := exec.CommandContext(ctx, micromamba, "create", "--yes", "--quiet", "--prefix", prefix,
 		"--override-channels", "--channel", "conda-forge",
 		"--file", filepath.Join(checkout, "tests", "bench", "peers", "environment.yml"))
-	if _, err := execute(cmd); err != nil {
+	if _, err := meter.Run(cmd); err != nil {
 		return "", err
 	}
 	return prefix, os.WriteFile(stamp, environment, 0o600)

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 
 	"github.com/ec2ops/pulumi-ec2ops/tests/awssim"
+	"github.com/ec2ops/pulumi-ec2ops/tests/bench/meter"
 	"github.com/ec2ops/pulumi-ec2ops/tests/sandbox"
 )
 
@@ -64,9 +65,9 @@ func (l *lab) prepare(ctx context.Context, program string) error {
 }
 
 // deploy gives the program its variables and applies it.
-func (l *lab) deploy(ctx context.Context, v variables) (outcome, error) {
+func (l *lab) deploy(ctx context.Context, v variables) (meter.Outcome, error) {
 	if err := l.tool.configure(ctx, l, v); err != nil {
-		return outcome{}, err
+		return meter.Outcome{}, err
 	}
-	return execute(l.tool.apply(ctx, l))
+	return meter.Run(l.tool.apply(ctx, l))
 }

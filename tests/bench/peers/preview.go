@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/ec2ops/pulumi-ec2ops/tests/awssim"
+	"github.com/ec2ops/pulumi-ec2ops/tests/bench/meter"
 )
 
 // stackCosts is what a tool spends on a stack of the four resources.
@@ -43,10 +44,10 @@ func (b *bench) costsOfStack(ctx context.Context, t statefulTool) (stackCosts, e
 			return costs, err
 		}
 		// Watching the processes costs time, so these runs are not timed. They also warm the caches.
-		if costs.createMiB, err = peakMemory(t.apply(ctx, l)); err != nil {
+		if costs.createMiB, err = meter.PeakMemory(t.apply(ctx, l)); err != nil {
 			return costs, err
 		}
-		if costs.planMiB, err = peakMemory(t.plan(ctx, l)); err != nil {
+		if costs.planMiB, err = meter.PeakMemory(t.plan(ctx, l)); err != nil {
 			return costs, err
 		}
 		costs.plan, err = b.medianTime(func() []*exec.Cmd { return []*exec.Cmd{t.plan(ctx, l)} })
@@ -68,11 +69,11 @@ func (b *bench) medianTime(sequence func() []*exec.Cmd) (time.Duration, error) {
 	samples := make([]time.Duration, b.runs)
 	for i := range samples {
 		for _, cmd := range sequence() {
-			done, err := execute(cmd)
+			done, err := meter.Run(cmd)
 			if err != nil {
 				return 0, err
 			}
-			samples[i] += done.took
+			samples[i] += done.Took
 		}
 	}
 	return median(samples), nil

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/ec2ops/pulumi-ec2ops/tests/awssim"
+	"github.com/ec2ops/pulumi-ec2ops/tests/bench/meter"
 )
 
 const rollSize = 20
@@ -46,14 +47,14 @@ func rollFleet(ctx context.Context, t tool, runs int, onTermination func()) (rol
 				return costs, err
 			}
 			before := len(f.aws.Calls())
-			done, err := execute(t.apply(ctx, f.lab))
+			done, err := meter.Run(t.apply(ctx, f.lab))
 			if err != nil {
 				return costs, err
 			}
 			if err := f.expectServing(image); err != nil {
 				return costs, err
 			}
-			costs.took, costs.calls = append(costs.took, done.took), append(costs.calls, len(f.aws.Calls())-before)
+			costs.took, costs.calls = append(costs.took, done.Took), append(costs.calls, len(f.aws.Calls())-before)
 		}
 		return costs, nil
 	})

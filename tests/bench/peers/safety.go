@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 
 	"github.com/ec2ops/pulumi-ec2ops/tests/awssim"
+	"github.com/ec2ops/pulumi-ec2ops/tests/bench/meter"
 )
 
 const (
@@ -70,7 +71,7 @@ func (f *fleet) shipBadImage(ctx context.Context) ([]string, error) {
 	}
 	start := len(f.aws.History(groupName)) - 1
 	verdict := "success"
-	_, applyErr := execute(f.tool.apply(ctx, f.lab))
+	_, applyErr := meter.Run(f.tool.apply(ctx, f.lab))
 	if _, failed := errors.AsType[*exec.ExitError](applyErr); failed {
 		verdict = "failure"
 	}
@@ -106,7 +107,7 @@ func (f *fleet) killAndResume(ctx context.Context) ([]string, error) {
 	}
 	doomed, kill := context.WithCancel(ctx)
 	defer kill()
-	_, err = watch(f.tool.apply(doomed, f.lab), func() {
+	_, err = meter.Watch(f.tool.apply(doomed, f.lab), func() {
 		group, _ := f.aws.Group(groupName)
 		starting := slices.ContainsFunc(group.Instances, func(i awssim.InstanceView) bool { return i.State == "Pending" })
 		if starting && f.now().ServingByImage[image] >= 2 {
@@ -124,7 +125,7 @@ func (f *fleet) killAndResume(ctx context.Context) ([]string, error) {
 	if err := f.tool.unlock(ctx, f.lab); err != nil {
 		return nil, err
 	}
-	if _, err := execute(f.tool.apply(ctx, f.lab)); err != nil {
+	if _, err := meter.Run(f.tool.apply(ctx, f.lab)); err != nil {
 		return nil, fmt.Errorf("after the kill: %w", err)
 	}
 	if _, err := f.followRefresh(ctx); err != nil {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/ec2ops/pulumi-ec2ops/provider"
+	"github.com/ec2ops/pulumi-ec2ops/tests/bench/meter"
 	"github.com/ec2ops/pulumi-ec2ops/tests/sandbox"
 )
 
@@ -21,11 +22,11 @@ func describeSetting(ctx context.Context, prefix string) (_ string, err error) {
 		return "", err
 	}
 	defer func() { err = errors.Join(err, box.Close()) }()
-	cli, err := execute(box.Pulumi(ctx, box.Dir, "version"))
+	cli, err := meter.Run(box.Pulumi(ctx, box.Dir, "version"))
 	if err != nil {
 		return "", err
 	}
-	versions := []string{"ec2ops " + provider.Version, "pulumi " + strings.TrimPrefix(strings.TrimSpace(cli.output), "v")}
+	versions := []string{"ec2ops " + provider.Version, "pulumi " + strings.TrimPrefix(strings.TrimSpace(cli.Output), "v")}
 	for _, name := range []string{"terraform", "terraform-provider-aws", "ansible", "boto3"} {
 		// A package's record is named name-version-build.json.
 		records, err := filepath.Glob(filepath.Join(prefix, "conda-meta", name+"-[0-9]*.json"))
@@ -41,6 +42,6 @@ func describeSetting(ctx context.Context, prefix string) (_ string, err error) {
 	load, loadErr := os.ReadFile("/proc/loadavg")
 	lastMinute, _, _ := strings.Cut(string(load), " ")
 	return fmt.Sprintf("- Machine: %s/%s, %d cores (%s), %d GiB, load %s at the start.\n- Versions: %s.\n",
-		runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), procField(cpu, "model name"), procNumber(memory, "MemTotal")>>20,
+		runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), meter.ProcField(cpu, "model name"), meter.ProcNumber(memory, "MemTotal")>>20,
 		lastMinute, strings.Join(versions, ", ")), errors.Join(cpuErr, memoryErr, loadErr)
 }

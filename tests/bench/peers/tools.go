@@ -9,6 +9,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+
+	"github.com/ec2ops/pulumi-ec2ops/tests/bench/meter"
 )
 
 // tool is a way to deploy a lab's program.
@@ -41,7 +43,7 @@ func (ec2ops) command(ctx context.Context, l *lab, args ...string) *exec.Cmd {
 }
 
 func (e ec2ops) initialize(ctx context.Context, l *lab) error {
-	_, err := execute(e.command(ctx, l, "stack", "init", "bench"))
+	_, err := meter.Run(e.command(ctx, l, "stack", "init", "bench"))
 	return err
 }
 
@@ -56,7 +58,7 @@ func (e ec2ops) configure(ctx context.Context, l *lab, v variables) error {
 			args = append(args, fmt.Sprintf("--plaintext=%s[%d]=%s", name, i, item))
 		}
 	}
-	_, err := execute(e.command(ctx, l, args...))
+	_, err := meter.Run(e.command(ctx, l, args...))
 	return err
 }
 
@@ -64,7 +66,7 @@ func (e ec2ops) configure(ctx context.Context, l *lab, v variables) error {
 func (e ec2ops) apply(ctx context.Context, l *lab) *exec.Cmd { return e.command(ctx, l, "up", "--yes") }
 
 func (e ec2ops) unlock(ctx context.Context, l *lab) error {
-	_, err := execute(e.command(ctx, l, "cancel", "--yes"))
+	_, err := meter.Run(e.command(ctx, l, "cancel", "--yes"))
 	return err
 }
 
@@ -98,7 +100,7 @@ func (t terraform) initialize(ctx context.Context, l *lab) error {
 	if err := os.WriteFile(filepath.Join(l.dir, "provider.tf"), terraformProvider, 0o600); err != nil {
 		return err
 	}
-	_, err := execute(t.command(ctx, l, "init", "-plugin-dir="+filepath.Join(t.prefix, "plugins")))
+	_, err := meter.Run(t.command(ctx, l, "init", "-plugin-dir="+filepath.Join(t.prefix, "plugins")))
 	return err
 }
 
