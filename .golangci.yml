@@ -10,6 +10,10 @@ linters:
     - gocritic
     - misspell
     - revive
+  exclusions:
+    rules:
+      # A Go type's name is its name in the schema, where all resources share one namespace.
+      - { linters: [revive], path: ^provider/, text: that stutters }
 
 formatters:
   enable:

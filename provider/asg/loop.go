@@ -75,8 +75,10 @@ func (r *roller) loop(ctx context.Context, mode rollout.Mode, s *survey, roleOf 
 				refusedSince = time.Now()
 			}
 			if worthAnotherLook(err) && time.Since(refusedSince) < seconds(r.options.InstanceTimeoutSeconds)+refusalTimeout {
-				op.Statusf(ctx, "trying again after %v", err)
-				err = wait.Sleep(ctx, afterRefusal)
+				if !awserr.Throttled(err) {
+					op.Statusf(ctx, "trying again after %v", err)
+				}
+				err = wait.Sleep(ctx, wait.Jitter(afterRefusal, r.name))
 			}
 		}
 		if err != nil {

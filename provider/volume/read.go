@@ -17,7 +17,7 @@ import (
 type readResponse = infer.ReadResponse[Args, State]
 
 // Read refreshes or imports the resource.
-func (r *DetachableVolume) Read(ctx context.Context, req infer.ReadRequest[Args, State]) (readResponse, error) {
+func (r *DetachableVolume) Read(ctx context.Context, req infer.ReadRequest[Args, State]) (infer.ReadResponse[Args, State], error) {
 	declareDerived(ctx)
 	if err := r.AWS.Reaches(req.State.Record); err != nil {
 		return readResponse{}, err

@@ -86,7 +86,7 @@ func (args *Args) Annotate(a infer.Annotator) { describe.Fields(a, args) }
 func (s *State) Annotate(a infer.Annotator) { describe.Fields(a, s) }
 
 // VolumeType is an EBS volume type.
-type VolumeType string //nolint:revive // The name is the schema's, which all resources share.
+type VolumeType string
 
 const (
 	gp3      VolumeType = "gp3"
@@ -112,7 +112,7 @@ func (VolumeType) Values() []infer.EnumValue[VolumeType] {
 }
 
 // VolumeOnDelete is what becomes of a volume when its resource goes.
-type VolumeOnDelete string //nolint:revive // The name is the schema's, which all resources share.
+type VolumeOnDelete string
 
 const (
 	retain        VolumeOnDelete = "retain"

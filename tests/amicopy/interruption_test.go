@@ -228,7 +228,7 @@ func TestACopyThatFailsUnwatchedIsReplacedByOneUp(t *testing.T) {
 }
 
 func TestALostReplyMakesNoSecondCopy(t *testing.T) {
-	play(t, quick, func(t *testing.T, w *world) {
+	play(t, quick, func(_ *testing.T, w *world) {
 		w.Sim.Intercept(func(call awssim.Call) *awssim.Fault {
 			if call.Writes() && w.Sim.Count(call.Action) == 0 {
 				return &awssim.Fault{LoseReply: true}

@@ -173,7 +173,7 @@ func TestTheSaferPolicyWinsWhenTheSuccessorIsDeletedFirst(t *testing.T) {
 }
 
 func TestALooserPolicyAppliesFromTheNewGeneration(t *testing.T) {
-	play(t, quick, func(t *testing.T, w *world) {
+	play(t, quick, func(_ *testing.T, w *world) {
 		w.first(nil)
 		second, _ := w.next()
 		w.Edit("image", keepLast(0))

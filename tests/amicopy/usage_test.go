@@ -220,7 +220,7 @@ func TestARollbackTagOfAnUnknownFormatKeepsEverything(t *testing.T) {
 }
 
 func TestUseIsAskedAgainDuringASlowPrune(t *testing.T) {
-	play(t, quick, func(t *testing.T, w *world) {
+	play(t, quick, func(_ *testing.T, w *world) {
 		oldest := w.first(keepLast(5))
 		w.next()
 		current, _ := w.next()

@@ -9,7 +9,7 @@ import (
 )
 
 func TestBadInputIsRefusedByProperty(t *testing.T) {
-	test(t, func(t *testing.T, f *fleet) {
+	test(t, func(_ *testing.T, f *fleet) {
 		refresh := func(rollout props) props { return props{"rollout": rollout.With(props{"strategy": "instanceRefresh"})} }
 		for _, c := range []struct {
 			inputs           props
@@ -45,7 +45,7 @@ func TestBadInputIsRefusedByProperty(t *testing.T) {
 }
 
 func TestInstanceOfAnotherGroupIsRefused(t *testing.T) {
-	test(t, func(t *testing.T, f *fleet) {
+	test(t, func(_ *testing.T, f *fleet) {
 		f.start(1, nil)
 		for _, name := range []any{"api", nil} {
 			f.Declare("api", "RollingAsg", props{

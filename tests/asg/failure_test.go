@@ -81,7 +81,7 @@ func TestMisspeltAlarmIsNoOpenGate(t *testing.T) {
 }
 
 func TestBakeCatchesAVersionThatDiesLater(t *testing.T) {
-	test(t, func(t *testing.T, f *fleet) {
+	test(t, func(_ *testing.T, f *fleet) {
 		f.start(3, props{"rollout": props{"bakeSeconds": 240}})
 		f.ship(awssim.Behaviour{DiesAfter: 200 * time.Second})
 		f.mustFail("new instances died", "status checks")
@@ -194,7 +194,7 @@ func TestLostReplyToATerminateDecrementsOnce(t *testing.T) {
 }
 
 func TestUnreadableBalancerIsNoPass(t *testing.T) {
-	test(t, func(t *testing.T, f *fleet) {
+	test(t, func(_ *testing.T, f *fleet) {
 		f.start(2, nil)
 		f.ship(good)
 		f.after(30*time.Second, func() { f.Sim.Deny("elasticloadbalancing:DescribeTargetHealth") })

@@ -36,7 +36,7 @@ func TestKillAfterTheSurgeResumesFromTheBase(t *testing.T) {
 }
 
 func TestKillThenRevertPutsEverythingBack(t *testing.T) {
-	test(t, func(t *testing.T, f *fleet) {
+	test(t, func(_ *testing.T, f *fleet) {
 		f.start(4, nil)
 		f.ship(good)
 		f.killWhen(func() bool { return len(f.departures()) == 2 })
@@ -49,7 +49,7 @@ func TestKillThenRevertPutsEverythingBack(t *testing.T) {
 }
 
 func TestKillThenOtherSizesAndStrategy(t *testing.T) {
-	test(t, func(t *testing.T, f *fleet) {
+	test(t, func(_ *testing.T, f *fleet) {
 		f.start(3, nil)
 		f.ship(good)
 		f.killWhen(func() bool { return f.group().Desired == 4 })
@@ -61,7 +61,7 @@ func TestKillThenOtherSizesAndStrategy(t *testing.T) {
 }
 
 func TestSecondBadVersionRollsBackToTheLastGoodOne(t *testing.T) {
-	test(t, func(t *testing.T, f *fleet) {
+	test(t, func(_ *testing.T, f *fleet) {
 		f.start(4, nil)
 		f.ship(good)
 		f.killWhen(func() bool { return len(f.departures()) == 3 })

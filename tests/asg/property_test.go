@@ -96,11 +96,12 @@ func (st *storm) finish(sound bool) {
 	}
 	// AWS may still be making up for the last trouble.
 	time.Sleep(10 * time.Minute)
-	if sound {
+	switch {
+	case sound:
 		st.assertServing(st.base, "2")
-	} else if result.Err != nil && st.Output(web, "lastRollout.status") == "rolledBack" {
+	case result.Err != nil && st.Output(web, "lastRollout.status") == "rolledBack":
 		st.assertServing(st.base, "1")
-	} else {
+	default:
 		// Only the death of every old instance, or of their successors, excuses a rollback.
 		assert.Positive(st.t, st.deaths+len(st.scaledIn), "not rolled back: %v", result.Err)
 	}

@@ -98,7 +98,7 @@ func TestRefIsUnknownInPreviewAndStillExplained(t *testing.T) {
 }
 
 func TestAliasThatMovesMidRollIsFollowed(t *testing.T) {
-	test(t, func(t *testing.T, f *fleet) {
+	test(t, func(_ *testing.T, f *fleet) {
 		f.start(3, props{"launchTemplate": f.ref("$Latest")})
 		f.publish(good)
 		f.after(time.Minute, func() { f.publish(good) })
@@ -129,7 +129,7 @@ func TestSSMImageMakesInstancesStale(t *testing.T) {
 }
 
 func TestAutoscalersCapacitySurvivesUpdatesAndIsTheBase(t *testing.T) {
-	test(t, func(t *testing.T, f *fleet) {
+	test(t, func(_ *testing.T, f *fleet) {
 		f.start(2, props{"maxSize": 10})
 		f.scale(6)
 		f.settle()
@@ -145,7 +145,7 @@ func TestAutoscalersCapacitySurvivesUpdatesAndIsTheBase(t *testing.T) {
 }
 
 func TestChangesFromOutsideMidRollStay(t *testing.T) {
-	test(t, func(t *testing.T, f *fleet) {
+	test(t, func(_ *testing.T, f *fleet) {
 		f.start(4, nil)
 		f.ship(good)
 		f.after(2*time.Minute, func() {
@@ -269,7 +269,7 @@ func TestWarmPoolIsRenewedAndNeverCountsAsNew(t *testing.T) {
 }
 
 func TestFixRollsOntoABrokenFleet(t *testing.T) {
-	test(t, func(t *testing.T, f *fleet) {
+	test(t, func(_ *testing.T, f *fleet) {
 		f.start(3, nil)
 		f.Sim.SetBehaviour(f.images[1], bad)
 		f.ship(good)

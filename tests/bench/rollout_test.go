@@ -126,6 +126,7 @@ func TestRollManyGroupsUnderThrottling(t *testing.T) {
 	slices.Sort(alone)
 	median := alone[len(alone)/2]
 	together := measureRoll(t, awssim.Options{Throttle: true}, 200, 10, stack.Props{}, 1, even)
-	t.Logf("200 groups of 10: %s, %.2f of one alone (median %s); %d calls, %d of them throttled; %v",
-		together.Took.Round(time.Second), together.Took.Seconds()/median.Seconds(), median.Round(time.Second), together.Calls, together.throttled, together.counts)
+	t.Logf("200 groups of 10: %s; %.2f of the median group alone (%s), and %.2f of the fastest; %d calls, %d of them throttled; %v",
+		together.Took.Round(time.Second), together.Took.Seconds()/median.Seconds(), median.Round(time.Second),
+		together.Took.Seconds()/alone[0].Seconds(), together.Calls, together.throttled, together.counts)
 }

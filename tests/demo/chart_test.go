@@ -11,7 +11,7 @@ import (
 )
 
 func TestChartShowsADipShorterThanAColumn(t *testing.T) {
-	at := func(milliseconds int64) time.Time { return time.UnixMilli(milliseconds) }
+	at := time.UnixMilli
 	history := []awssim.Sample{
 		{At: at(0), Running: 2, Serving: 2, ServingByImage: map[string]int{"old": 2}},
 		{At: at(3400), Running: 2, Serving: 1, ServingByImage: map[string]int{"old": 1}},

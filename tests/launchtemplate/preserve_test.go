@@ -39,7 +39,7 @@ func TestAnUpdateWithoutRefreshKeepsThePublishedImage(t *testing.T) {
 }
 
 func TestAnUnpromotedImageIsNotCarried(t *testing.T) {
-	deployed(t, preserving, func(t *testing.T, f *fixture) {
+	deployed(t, preserving, func(_ *testing.T, f *fixture) {
 		promoted := f.publish(true)
 		f.publish(false)
 		f.RequireQuiet()
@@ -185,7 +185,7 @@ func TestAPipelineThatPromotesASecondAfterItWritesIsNotOverruled(t *testing.T) {
 }
 
 func TestARollbackByHandDuringAnUpdateIsKept(t *testing.T) {
-	deployed(t, preserving, func(t *testing.T, f *fixture) {
+	deployed(t, preserving, func(_ *testing.T, f *fixture) {
 		f.publish(true)
 		f.beforeAction(writeVersion, 1, func() { f.promoteByHand("1") })
 		f.change(larger)

@@ -149,7 +149,7 @@ func TestOrderAndAWSsSpellingAreNoChange(t *testing.T) {
 	deployed(t, props{
 		"vpcSecurityGroupIds": []string{"sg-1", "sg-2"}, "blockDeviceMappings": []props{root, data},
 		"instanceMarketOptions": props{"spotOptions": props{"maxPrice": 0.05, "validUntil": "2030-01-31T01:00:00+01:00"}},
-	}, func(t *testing.T, f *fixture) {
+	}, func(_ *testing.T, f *fixture) {
 		f.editByHand(types.RequestLaunchTemplateData{
 			SecurityGroupIds: []string{"sg-2", "sg-1"},
 			InstanceMarketOptions: &types.LaunchTemplateInstanceMarketOptionsRequest{SpotOptions: &types.LaunchTemplateSpotMarketOptionsRequest{

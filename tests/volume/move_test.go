@@ -193,7 +193,7 @@ func TestTheDeviceAndTheInstanceCanBeChangedAndRemoved(t *testing.T) {
 }
 
 func TestMultiAttachMindsOnlyItsOwnAttachment(t *testing.T) {
-	run(t, func(t *testing.T, w *world) {
+	run(t, func(_ *testing.T, w *world) {
 		w.Declare(data, kind, w.own().With(props{"type": "io2", "iops": 1000, "multiAttachEnabled": true}))
 		w.Declare("second", kind, props{"volumeId": stack.Ref(data, "volumeId"), "instanceId": w.b, "deviceName": device})
 		w.must(w.Preview())

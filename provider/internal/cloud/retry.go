@@ -16,8 +16,9 @@ const (
 	longestBackoff = 20 * time.Second
 )
 
+// newRetryer is called once for each service.
 func newRetryer(maxRetries int) aws.Retryer {
-	return retry.NewStandard(func(o *retry.StandardOptions) {
+	return pace(retry.NewStandard(func(o *retry.StandardOptions) {
 		o.MaxAttempts = maxRetries + 1
 		// The SDK's retry quota would turn a spell of throttling into failed deployments.
 		o.RateLimiter = ratelimit.None
@@ -25,13 +26,15 @@ func newRetryer(maxRetries int) aws.Retryer {
 			// The error holds the request's id, which sets concurrent callers apart.
 			return wait.Jitter(min(firstBackoff<<min(attempt, 10), longestBackoff), err.Error()), nil
 		})
-	})
+	}))
 }
 
 // ResendOnlyIfThrottled narrows a retryer for a call whose answer is not worth waiting
 // through an outage for.
-func ResendOnlyIfThrottled(retryer aws.Retryer) aws.Retryer { return throttlesOnly{retryer} }
+func ResendOnlyIfThrottled(retryer aws.Retryer) aws.Retryer {
+	return throttlesOnly{retryer.(aws.RetryerV2)}
+}
 
-type throttlesOnly struct{ aws.Retryer }
+type throttlesOnly struct{ aws.RetryerV2 }
 
 func (throttlesOnly) IsErrorRetryable(err error) bool { return awserr.Throttled(err) }

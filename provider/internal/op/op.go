@@ -99,7 +99,7 @@ func Derives(ctx context.Context, output, input string) {
 	}
 }
 
-// ExplicitUnknowns, embedded in a resource, stops infer from making every output unknown
+// ExplicitUnknowns is embedded in a resource to stop infer from making every output unknown
 // whenever any input changes. The resource calls MayChange instead.
 type ExplicitUnknowns[I, O any] struct{}
 

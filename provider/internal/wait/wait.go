@@ -16,7 +16,7 @@ const (
 	longestPause  = 15 * time.Second
 )
 
-// Forever, as a timeout, waits for as long as the context lives.
+// Forever is the timeout that waits for as long as the context lives.
 const Forever time.Duration = -1
 
 // Timeout is the error of a wait that ran out of time.

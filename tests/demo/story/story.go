@@ -12,9 +12,10 @@ import (
 )
 
 const (
-	// Group is the name of the program's group, and Base its size.
+	// Group is the name of the program's group.
 	Group = "web"
-	Base  = 4
+	// Base is its size.
+	Base = 4
 
 	profile    = "web"
 	profileLag = 4 * time.Second
