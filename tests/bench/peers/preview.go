@@ -47,9 +47,13 @@ func (b *bench) costsOfStack(ctx context.Context, t statefulTool) (stackCosts, e
 		if costs.createMiB, err = meter.PeakMemory(t.apply(ctx, l)); err != nil {
 			return costs, err
 		}
-		if costs.planMiB, err = meter.PeakMemory(t.plan(ctx, l)); err != nil {
-			return costs, err
+		peaks := make([]float64, b.runs)
+		for i := range peaks {
+			if peaks[i], err = meter.PeakMemory(t.plan(ctx, l)); err != nil {
+				return costs, err
+			}
 		}
+		costs.planMiB = median(peaks)
 		costs.plan, err = b.medianTime(func() []*exec.Cmd { return []*exec.Cmd{t.plan(ctx, l)} })
 		if err != nil || t != b.ec2ops {
 			return costs, err
