@@ -46,12 +46,12 @@ func TestRefreshIsFollowedToItsEnd(t *testing.T) {
 }
 
 func TestRefreshOfABadVersionRollsBackToTheOldOne(t *testing.T) {
-	for _, version := range []string{"2", "$Latest"} {
-		t.Run(version, func(t *testing.T) {
+	for _, c := range []struct{ from, to string }{{"1", "2"}, {"1", "$Latest"}, {"$Latest", "$Latest"}} {
+		t.Run(c.from+" to "+c.to, func(t *testing.T) {
 			test(t, func(t *testing.T, f *fleet) {
-				f.start(3, refreshing(nil))
+				f.start(3, refreshing(nil).With(props{"launchTemplate": f.ref(c.from)}))
 				f.publish(bad)
-				f.Edit(web, props{"launchTemplate": f.ref(version)})
+				f.Edit(web, props{"launchTemplate": f.ref(c.to)})
 				f.mustFail("RollbackSuccessful")
 				assert.Equal(t, "1", f.group().Version)
 				assert.Equal(t, "rolledBack", f.Output(web, "lastRollout.status"))

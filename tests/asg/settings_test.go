@@ -244,6 +244,17 @@ func TestDeleteDrainsWhateverWouldBlockIt(t *testing.T) {
 	})
 }
 
+func TestSuspendedTerminateDoesNotHangADestroy(t *testing.T) {
+	test(t, func(t *testing.T, f *fleet) {
+		f.start(2, props{"suspendedProcesses": []string{"Terminate"}})
+		result := f.Destroy()
+		require.NoError(t, result.Err)
+		assert.Less(t, result.Took, 10*time.Minute)
+		_, exists := f.Sim.Group(web)
+		assert.False(t, exists)
+	})
+}
+
 func TestDeleteHasADeadlineAndARemedy(t *testing.T) {
 	test(t, func(t *testing.T, f *fleet) {
 		f.start(1, props{"lifecycleHooks": []props{{"name": "slow", "lifecycleTransition": "autoscaling:EC2_INSTANCE_TERMINATING", "heartbeatTimeout": 7200}}})
