@@ -51,10 +51,10 @@ lint: bin/golangci-lint $(NODE_TOOLS) $(PYTHON_TOOLS) ## Lint, type-check, and c
 	.build/venv/bin/mypy --config-file tools/python/mypy.ini
 
 race: ## Run the in-process tests under the race detector
-	go test -race -timeout 60m ./provider/... $(IN_PROCESS_SUITES)
+	go test -count 1 -race -timeout 60m ./provider/... $(IN_PROCESS_SUITES)
 
 soak: ## Run the property tests on 10,000 seeds
-	EC2OPS_SEEDS=10000 go test -timeout 0 -run '^TestProperty' ./tests/asg ./tests/amicopy
+	EC2OPS_SEEDS=10000 go test -count 1 -timeout 0 -run '^TestProperty' ./tests/asg ./tests/amicopy
 
 bench: build tools ## Measure the provider on the simulator
 	go test -count 1 -timeout 0 -tags bench -v ./tests/bench

@@ -85,15 +85,21 @@ func (d *deployment) apply(ctx context.Context) error {
 	}
 
 	refreshing := due && *d.options.Strategy == strategyRefresh
+	rolling := *d.options.Strategy == strategyRolling && (due || d.group.journal != nil)
+	var good lastGood
+	if rolling {
+		if good, err = d.announceRoll(ctx, s); err != nil {
+			return err
+		}
+	}
 	if err := d.converge(ctx, !refreshing); err != nil {
 		return err
 	}
 	d.adopt(ctx)
 
-	rolling := *d.options.Strategy == strategyRolling && (due || d.group.journal != nil)
 	switch {
 	case rolling:
-		err = d.roll(ctx, s)
+		err = d.roll(ctx, s, good)
 	case d.group.journal != nil:
 		err = d.newRoller(s).stop(ctx)
 	}

@@ -90,3 +90,7 @@ func (d *deployment) mark(ctx context.Context, marks map[string]string) error {
 	}
 	return nil
 }
+
+func (d *deployment) markJournal(ctx context.Context, journal rollout.Journal) error {
+	return d.mark(ctx, map[string]string{journalKey: tags.Format + journal.String()})
+}

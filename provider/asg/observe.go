@@ -114,6 +114,17 @@ func (o *observer) placeOf(instance types.Instance) rollout.Place {
 	return rollout.Leaving
 }
 
+// active lists the instances that count towards the desired capacity, in order.
+func (o *observer) active(g *group) (ids []string) {
+	for _, instance := range g.Instances {
+		if o.placeOf(instance) == rollout.Active {
+			ids = append(ids, idOf(instance))
+		}
+	}
+	slices.Sort(ids)
+	return ids
+}
+
 func (o *observer) snapshot(alarms []rollout.Alarm) rollout.Snapshot {
 	g := o.survey.group
 	snapshot := rollout.Snapshot{

@@ -81,13 +81,20 @@ func (x *Rollout) policy() rollout.Policy {
 	}
 }
 
-// roll replaces the due instances. However it ends, it tries to give the group its sizes back.
-func (d *deployment) roll(ctx context.Context, s *survey) error {
-	r := d.newRoller(s)
+// announceRoll marks the group before its source changes. After a kill, the old instances might
+// all die, and nothing else would tell the next run that their successors have passed no gate.
+func (d *deployment) announceRoll(ctx context.Context, s *survey) (lastGood, error) {
 	good, err := d.rememberLastGood(ctx, s)
-	if err == nil {
-		err = r.loop(ctx, rollout.Forward, s, r.forwardRole)
+	if err == nil && d.group.journal == nil {
+		err = d.markJournal(ctx, rollout.Begin(d.group.sizes()).Towards(s.digest(), time.Now()))
 	}
+	return good, err
+}
+
+// roll replaces the due instances. However it ends, it tries to give the group its sizes back.
+func (d *deployment) roll(ctx context.Context, s *survey, good lastGood) error {
+	r := d.newRoller(s)
+	err := r.loop(ctx, rollout.Forward, s, r.forwardRole)
 	if err == nil {
 		d.record(statusSucceeded, r.started, r.replaced, nil)
 		return r.awaitDrained(ctx)

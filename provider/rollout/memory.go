@@ -6,7 +6,7 @@ import "time"
 // clocks again, so instances bake anew. The zero value is that of a run that has just begun.
 type Memory struct {
 	trials map[string]trial
-	// passes counts the instances that have passed, and forgiven the setbacks before the last of them.
+	// passes counts the instances that have passed, and forgiven the setbacks that no longer count.
 	passes, forgiven int
 	// fastest is the shortest time in which an instance was seen to go from launch to healthy.
 	fastest time.Duration
@@ -15,8 +15,6 @@ type Memory struct {
 	// shortSince is since when launches have been owed, and lagSince since when they fail for lag.
 	shortSince, lagSince time.Time
 	pausedSince          time.Time
-	// unsent says that the journal's next sizes have only been announced.
-	unsent bool
 	// misplaced are new instances to replace again for the sake of even zones.
 	misplaced     []string
 	balanceRounds int

@@ -8,12 +8,11 @@ import (
 
 // Plan returns the next step. It changes none of its arguments.
 func Plan(policy Policy, snapshot Snapshot, journal Journal, memory Memory) Step {
-	announced := journal.Next
-	if memory.unsent {
-		// If the group has those sizes already, somebody else set them.
-		journal.Next, memory.unsent = journal.Seen, false
+	p := &planner{Snapshot: snapshot, policy: policy, journal: journal.Observe(snapshot.Sizes), memory: memory}
+	if snapshot.Sizes.Desired < min(journal.Seen.Desired, journal.Next.Desired) {
+		// Somebody has scaled in. The launches that this cancelled say nothing about the version.
+		p.memory.forgiven = len(p.Setbacks)
 	}
-	p := &planner{Snapshot: snapshot, policy: policy, journal: journal.Observe(snapshot.Sizes), memory: memory, announced: announced}
 	p.base = p.journal.Own.Desired
 	p.batch = policy.Batch(p.base)
 	p.watch()
@@ -24,11 +23,9 @@ func Plan(policy Policy, snapshot Snapshot, journal Journal, memory Memory) Step
 
 type planner struct {
 	Snapshot
-	policy  Policy
-	journal Journal
-	memory  Memory
-	// announced are the sizes that the stored journal already has as its next.
-	announced   Sizes
+	policy      Policy
+	journal     Journal
+	memory      Memory
 	base, batch int
 
 	// The active instances, by what they mean to the rollout.
@@ -269,15 +266,8 @@ func (p *planner) resize(desired int) Action {
 	return p.set(Sizes{Min: min(p.Sizes.Min, desired), Max: max(p.Sizes.Max, desired), Desired: desired})
 }
 
-// set first announces the sizes in the journal, and then looks again before it sets them. That
-// leaves the shortest window in which a change from outside could be overwritten.
 func (p *planner) set(sizes Sizes) Action {
-	p.journal.Next = sizes
-	if p.announced != sizes {
-		p.memory.unsent = true
-		return Wait{}
-	}
-	p.memory.progress = p.Now
+	p.journal.Next, p.memory.progress = sizes, p.Now
 	return Resize{sizes}
 }
 

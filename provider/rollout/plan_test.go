@@ -211,6 +211,26 @@ func TestFailingLaunchesStopItEarly(t *testing.T) {
 		1:00 done at min 2, max 2, desired 2`)
 }
 
+func TestLaunchesThatAScaleInCancelsAreNoFailures(t *testing.T) {
+	w := newWorld(t, "aa", Policy{})
+	w.Sizes.Min, w.journal.Own.Min = 0, 0
+	w.launchError = &Setback{Kind: FailedLaunch, Reason: "cancelled"}
+	w.at(60, "somebody sets desired 0", func() {
+		w.failLaunch()
+		w.Sizes.Desired, w.Instances = 0, nil
+	})
+	w.expect(`
+		0:00 suspend AZRebalance
+		0:00 set min 0, max 3, desired 3
+		0:00 (a launch fails)
+		0:30 (a launch fails)
+		1:00 (somebody sets desired 0)
+		1:00 (a launch fails)
+		1:00 set min 0, max 2, desired 0
+		1:00 resume AZRebalance
+		1:00 done at min 0, max 2, desired 0`)
+}
+
 func TestLagIsWaitedOut(t *testing.T) {
 	w := newWorld(t, "a", Policy{LagTimeout: 5 * time.Minute})
 	w.launchError = &Setback{Kind: Lag, Reason: "Invalid IAM Instance Profile"}

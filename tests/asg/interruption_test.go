@@ -35,6 +35,18 @@ func TestKillAfterTheSurgeResumesFromTheBase(t *testing.T) {
 	})
 }
 
+func TestSuccessorsThatLaunchedAfterAKillStillHaveToPass(t *testing.T) {
+	test(t, func(_ *testing.T, f *fleet) {
+		f.start(1, nil)
+		f.ship(bad)
+		f.killWhen(func() bool { return f.group().Version == "2" })
+		f.Sim.KillInstance(f.ids()[0])
+		f.settle()
+		f.mustFail("back on version 1")
+		f.assertServing(1, "1")
+	})
+}
+
 func TestKillThenRevertPutsEverythingBack(t *testing.T) {
 	test(t, func(_ *testing.T, f *fleet) {
 		f.start(4, nil)

@@ -2,8 +2,10 @@ package asg_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/stretchr/testify/assert"
 
 	"github.com/ec2ops/pulumi-ec2ops/tests/awssim"
@@ -35,5 +37,26 @@ func TestManyGroupsShareTheAccountsRateLimit(t *testing.T) {
 			history := s.Sim.History(fmt.Sprint("group-", i))
 			assert.Equal(t, map[string]int{f.images[2]: 1}, history[len(history)-1].ServingByImage)
 		}
+	})
+}
+
+func TestAVictimThatDiesDuringASlowCallIsNotDecrementedFor(t *testing.T) {
+	test(t, func(t *testing.T, f *fleet) {
+		f.start(1, nil)
+		victim, died := f.ids()[0], false
+		f.ship(good)
+		f.Sim.Intercept(func(call awssim.Call) *awssim.Fault {
+			input, tagging := call.Input.(*autoscaling.CreateOrUpdateTagsInput)
+			if !tagging || died || !strings.Contains(*input.Tags[0].Value, "next=1/2/1") {
+				return nil
+			}
+			died = true
+			f.Sim.KillInstance(victim)
+			return &awssim.Fault{Code: "Throttling", Message: "Rate exceeded"}
+		})
+		f.MustUp()
+		assert.True(t, died)
+		f.assertSafe(1, 2)
+		f.assertServing(1, "2")
 	})
 }

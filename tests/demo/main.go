@@ -31,7 +31,8 @@ func main() {
 		fmt.Fprintln(os.Stderr, "\nThe demo was interrupted, and has cleaned up.")
 		os.Exit(exitInterrupted)
 	case err != nil:
-		fmt.Fprintln(os.Stderr, "\nThe demo failed:", err)
+		// Ctrl-C ends up here too while Pulumi's live display has the terminal to itself.
+		fmt.Fprintln(os.Stderr, "\nThe demo stopped early:", err)
 		os.Exit(1)
 	}
 }
