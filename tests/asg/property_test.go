@@ -40,6 +40,8 @@ type storm struct {
 	trouble, deaths int
 	next            time.Time
 	scaledIn        []time.Time
+	// emptied says that the group was scaled to zero, which ends a rollout with nothing to test.
+	emptied bool
 }
 
 // weather plays the storm of a seed, and returns every call that was made.
@@ -88,7 +90,7 @@ func (st *storm) finish(sound bool) {
 	}
 	switch {
 	case !sound && result.Err == nil:
-		require.Zero(st.t, st.base, "a bad version passed")
+		require.True(st.t, st.emptied, "a bad version passed")
 		return
 	case sound && result.Err != nil:
 		require.GreaterOrEqual(st.t, st.deaths, 2, "a good version failed: %v", result.Err)
@@ -152,6 +154,6 @@ func (st *storm) stir() {
 	if desired < group.Desired {
 		st.scaledIn = append(st.scaledIn, time.Now())
 	}
-	st.base = desired
+	st.base, st.emptied = desired, st.emptied || desired == 0
 	st.scale(desired)
 }
