@@ -45,6 +45,20 @@ func (w *world) requireCurrent(id string) {
 	require.NotContains(w.t, w.tags(id), "ec2ops:creating")
 }
 
+func TestTryingARevertedSourceAgainIsNotTakenForARetry(t *testing.T) {
+	play(t, awssim.Options{}, func(t *testing.T, w *world) {
+		good, doubtful := w.source(), w.source()
+		first := w.first(keepLast(0).With(props{"sourceAmiId": good}))
+		w.Sim.AddInstance(awssim.Instance{ImageID: first})
+		w.goBack(doubtful)
+		w.goBack(good)
+		w.requireCurrent(first)
+
+		assert.Zero(t, w.goBack(doubtful).Took, "its first copy was pruned, and is not waited for")
+		assert.Equal(t, 3, w.Sim.Count(copyImage))
+	})
+}
+
 func TestGoingBackToASourceTakesItsCopyBack(t *testing.T) {
 	t.Parallel()
 	for name, options := range map[string][]stack.Option{"create first": nil, "delete first": {stack.DeleteBeforeReplace()}} {

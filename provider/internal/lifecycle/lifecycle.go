@@ -111,8 +111,14 @@ func (c Creation[T]) Earlier(ctx context.Context) (halfMade *T, others []T, err 
 	return halfMade, others, err
 }
 
+// seed takes in the claims, so that a Create after a revert is not mistaken for a retry of the one that was reverted.
 func (c Creation[T]) seed(earlier []T) string {
-	return tags.Digest(c.Claim.Owner, c.Claim.Creating, c.ids(earlier))
+	claims := map[string]string{}
+	for _, resource := range earlier {
+		id, live := c.Identify(resource)
+		claims[id] = live[tags.ClaimKey]
+	}
+	return tags.Digest(c.Claim.Owner, c.Claim.Creating, claims)
 }
 
 func (c Creation[T]) ids(resources []T) (ids []string) {
