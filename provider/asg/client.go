@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/awserr"
@@ -70,7 +69,7 @@ func (c client) terminate(ctx context.Context, id string, decrement bool) error 
 
 // sendOnce is for a call that was decided on a reading of the group, and is only right while
 // that is fresh. A terminate that is sent again could even decrement twice.
-func sendOnce(o *autoscaling.Options) { o.Retryer = aws.NopRetryer{} }
+func sendOnce(o *autoscaling.Options) { o.Retryer = cloud.SendOnce(o.Retryer) }
 
 func (c client) suspend(ctx context.Context, processes ...string) error {
 	return c.withList("suspending", processes, func() error {

@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/smithy-go"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -65,6 +68,31 @@ func TestThrottlingSpacesCallsOutUntilItIsOver(t *testing.T) {
 		assert.Zero(t, lastWait(10, nil))
 		assert.InDelta(t, longestGap, lastWait(100, &smithy.GenericAPIError{Code: "Throttling"}), float64(time.Millisecond))
 		assert.Zero(t, lastWait(500, nil))
+	})
+}
+
+func TestACallThatIsSentOncePassesTheQueueAndTakesASlot(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const queued = 100
+		retryer, start := newRetryer(1).(*paced), time.Now()
+		retryer.gap, retryer.lastSlot = longestGap, start
+		var calls sync.WaitGroup
+		for range queued {
+			calls.Go(func() {
+				_, err := retryer.GetAttemptToken(t.Context())
+				assert.NoError(t, err)
+			})
+		}
+		synctest.Wait()
+
+		// AWS_MAX_ATTEMPTS makes the SDK wrap the retryer in this way.
+		once := SendOnce(retry.AddWithMaxAttempts(retryer, 5)).(aws.RetryerV2)
+		_, err := once.GetAttemptToken(t.Context())
+		require.NoError(t, err)
+		assert.Equal(t, 2*longestGap, time.Since(start))
+		assert.False(t, once.IsErrorRetryable(&smithy.GenericAPIError{Code: "Throttling"}))
+		calls.Wait()
+		assert.Equal(t, (queued+1)*longestGap, time.Since(start))
 	})
 }
 

@@ -15,6 +15,8 @@ const (
 	shortestGap = 10 * time.Millisecond
 	// longestGap keeps the provider going when it is others who use up the account's rate.
 	longestGap = 250 * time.Millisecond
+	// longestUrgentWait is how much older the reading behind an urgent call may get.
+	longestUrgentWait = time.Second
 )
 
 // paced spaces out one service's calls once AWS has throttled one. Backing off alone is a
@@ -23,14 +25,16 @@ const (
 // The SDK's adaptive mode has no queue either, and can slow a service to a call every two seconds.
 type paced struct {
 	aws.RetryerV2
-	// turn queues the calls, and its holder owns lastSent.
-	turn     chan struct{}
-	lastSent time.Time
+	// turn queues the calls. Its holder is the next to take a slot.
+	turn chan struct{}
 
-	mu       sync.Mutex
-	gap      time.Duration
-	slowedAt time.Time
+	mu                 sync.Mutex
+	gap                time.Duration
+	lastSlot, slowedAt time.Time
 }
+
+// urgentKey marks the context of a call that passes the queue, which leaves a slot for it.
+type urgentKey struct{}
 
 func pace(retryer aws.RetryerV2) *paced {
 	return &paced{RetryerV2: retryer, turn: make(chan struct{}, 1)}
@@ -38,20 +42,32 @@ func pace(retryer aws.RetryerV2) *paced {
 
 // GetAttemptToken implements aws.RetryerV2. It returns when it is the attempt's turn.
 func (p *paced) GetAttemptToken(ctx context.Context) (func(error) error, error) {
+	if ctx.Value(urgentKey{}) != nil {
+		return p.sendAfter(ctx, min(p.takeSlot(), longestUrgentWait))
+	}
 	select {
 	case p.turn <- struct{}{}:
 		defer func() { <-p.turn }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
+	return p.sendAfter(ctx, p.takeSlot())
+}
+
+// takeSlot returns how long it is until the next free slot.
+func (p *paced) takeSlot() time.Duration {
 	p.mu.Lock()
-	gap := p.gap
-	p.mu.Unlock()
-	if err := wait.Sleep(ctx, time.Until(p.lastSent.Add(gap))); err != nil {
+	defer p.mu.Unlock()
+	delay := max(0, time.Until(p.lastSlot.Add(p.gap)))
+	p.lastSlot = time.Now().Add(delay)
+	return delay
+}
+
+func (p *paced) sendAfter(ctx context.Context, delay time.Duration) (func(error) error, error) {
+	if err := wait.Sleep(ctx, delay); err != nil {
 		return nil, err
 	}
 	sent := time.Now()
-	p.lastSent = sent
 	return func(err error) error {
 		p.adapt(sent, awserr.Throttled(err))
 		return nil

@@ -1,6 +1,7 @@
 package cloud
 
 import (
+	"context"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -43,3 +44,15 @@ func ResendOnlyIfThrottled(retryer aws.Retryer) aws.Retryer {
 type throttlesOnly struct{ aws.RetryerV2 }
 
 func (throttlesOnly) IsErrorRetryable(err error) bool { return awserr.Throttled(err) }
+
+// SendOnce narrows a retryer for a call that is only right while the reading behind it is fresh.
+// The call passes those that are queued, and is never sent again.
+func SendOnce(retryer aws.Retryer) aws.Retryer { return sentOnce{retryer.(aws.RetryerV2)} }
+
+type sentOnce struct{ aws.RetryerV2 }
+
+func (sentOnce) IsErrorRetryable(error) bool { return false }
+
+func (s sentOnce) GetAttemptToken(ctx context.Context) (func(error) error, error) {
+	return s.RetryerV2.GetAttemptToken(context.WithValue(ctx, urgentKey{}, true))
+}
