@@ -16,6 +16,9 @@ const verdictLife = 5 * time.Second
 // plan looks at the group, unless the last action has failed, and asks the planner for a step.
 func (u *update) plan(ctx context.Context, state rollout.State, last rollout.Step, failed *rollout.Error, interrupted bool) (rollout.State, rollout.Step) {
 	if failed == nil {
+		if next, step, waits := u.waitAfterTerminating(state, last); waits && !interrupted {
+			return next, step
+		}
 		next, step, err := u.planFromLook(ctx, state, last, interrupted)
 		if err == nil {
 			return next, step
@@ -26,6 +29,17 @@ func (u *update) plan(ctx context.Context, state rollout.State, last rollout.Ste
 		u.policy = newEdit(u.client.aws, u.group, u.state, u.args).policy(u.group)
 	}
 	return rollout.Plan(u.policy, state, rollout.Snapshot{Now: u.client.aws.Now(), Error: failed, Interrupted: interrupted})
+}
+
+// waitAfterTerminating plans from the look before the last step, and reports whether that leads to
+// a wait of some length. A new look would show no successor yet, and a large group is costly to read.
+func (u *update) waitAfterTerminating(state rollout.State, last rollout.Step) (next rollout.State, step rollout.Step, waits bool) {
+	if terminate, is := last.Action.(rollout.Terminate); !is || terminate.Decrement || time.Since(u.gatesRead) >= verdictLife {
+		return next, step, false
+	}
+	u.look.Now = u.client.aws.Now()
+	next, step = rollout.Plan(u.policy, state, u.look)
+	return next, step, step.Idles() && step.Action.(rollout.Wait).For >= time.Second
 }
 
 func (u *update) planFromLook(ctx context.Context, state rollout.State, last rollout.Step, interrupted bool) (next rollout.State, step rollout.Step, err error) {
@@ -48,9 +62,9 @@ func (u *update) planFromLook(ctx context.Context, state rollout.State, last rol
 	}
 
 	// The read of the group has to be the last call before a change of its sizes, since AWS has no
-	// compare-and-swap. That change follows a write of the journal, which the gates were read for.
+	// compare-and-swap. That change follows a write of the journal or a slow look, which the gates were read for.
 	_, storing := last.Action.(rollout.StoreJournal)
-	fresh := (storing || !changesInstances(last)) && time.Since(u.gatesRead) < verdictLife
+	fresh := (storing || last.Reason == rollout.SlowLook || !changesInstances(last)) && time.Since(u.gatesRead) < verdictLife
 	if needs.Alarms && !fresh {
 		if u.alarms, err = readAlarms(ctx, u.client.aws, u.edit.options.Alarms); err != nil {
 			return next, step, err
@@ -58,7 +72,7 @@ func (u *update) planFromLook(ctx context.Context, state rollout.State, last rol
 	}
 	if needs.Gates == rollout.NoGates || needs.Gates == rollout.GatesBeforeActing || fresh {
 		next, step = rollout.Plan(u.policy, state, u.withVerdicts(snapshot, needs))
-		if needs.Gates == rollout.NoGates || fresh || idles(step) && !u.gatesRead.IsZero() {
+		if needs.Gates == rollout.NoGates || fresh || !step.Gated && !u.gatesRead.IsZero() {
 			return next, step, nil
 		}
 	}
@@ -200,5 +214,6 @@ func (u *update) withVerdicts(snapshot rollout.Snapshot, needs rollout.Needs) ro
 	snapshot.Now, snapshot.Traffic = u.client.aws.Now(), u.traffic.facts(u.group)
 	snapshot.PeerDown, snapshot.PeerServes, snapshot.PeerUndecided = u.peers.down, u.peers.serves, u.peers.undecided
 	snapshot.Alarms, snapshot.Events = firing(u.alarms), u.activities.events
+	u.look = snapshot
 	return snapshot
 }

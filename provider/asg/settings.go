@@ -54,7 +54,12 @@ func (c client) applyMetrics(ctx context.Context, e *edit, g *group) error {
 
 // applyGroupSettings leaves in force what the journal says is overridden.
 func (c client) applyGroupSettings(ctx context.Context, e *edit, g *group) error {
-	changed := diff.Except(withOverrides(e.wantedSettings(g), g.overrides()), diff.Fill(g.liveSettings(), settingDefaults(c.aws)))
+	wanted, live := e.wantedSettings(g), diff.Fill(g.liveSettings(), settingDefaults(c.aws))
+	if diff.Equal(wanted, live) {
+		// The overrides are in the journal before they are on, and have a step of their own.
+		return nil
+	}
+	changed := diff.Except(withOverrides(wanted, g.overrides()), live)
 	// The unit is only valid together with the instance requirements, so it is sent with those.
 	changed.DesiredCapacityType = nil
 	return c.update(ctx, mirror.To[autoscaling.UpdateAutoScalingGroupInput](changed))

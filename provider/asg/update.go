@@ -65,6 +65,8 @@ type update struct {
 	activities *activityLog
 	refresher  *refresher
 
+	// look is the snapshot that the last step was planned from.
+	look rollout.Snapshot
 	// The last readings of what is not read at every look.
 	gatesOpen bool
 	gatesRead time.Time
@@ -106,7 +108,7 @@ func (u *update) run(ctx context.Context) (State, error) {
 		if step.Warning != "" {
 			op.Warnf(ctx, "%s", step.Warning)
 		}
-		if !idles(step) {
+		if !step.Idles() {
 			op.Debugf(ctx, "%s, %s: %s", planner.Phase(), step.Reason, step)
 		}
 		failed = nil
@@ -128,12 +130,6 @@ func (u *update) run(ctx context.Context) (State, error) {
 			}
 		}
 	}
-}
-
-// idles reports a wait for something that takes time, of which the status line tells.
-func idles(step rollout.Step) bool {
-	pause, waits := step.Action.(rollout.Wait)
-	return waits && pause.For > 0 && step.Reason != rollout.StaleRead && step.Reason != rollout.RetryAfterError
 }
 
 // classify says what kind of error it is. What to do about it is for the planner to say.

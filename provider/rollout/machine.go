@@ -46,7 +46,9 @@ func (p Phase) String() string {
 // Plan returns the next step, and the state to pass with the look that follows it. It changes none of its arguments.
 func Plan(policy Policy, state State, snapshot Snapshot) (State, Step) {
 	p := &planner{policy: policy, State: state, Snapshot: snapshot}
-	step := p.writeAhead(p.next())
+	next := p.next()
+	step := p.writeAhead(next)
+	step.Gated = p.restsOnGates(next, state.phase)
 	pause, waits := step.Action.(Wait)
 	p.lastAction, p.touched = step.Action, p.touched || !waits
 	if p.planned = p.Now; p.Error == nil {
@@ -100,6 +102,9 @@ func (p *planner) start() *Step {
 	}
 	p.outcome.Rollout, p.outcome.Started = p.needsRollout(), p.Now
 	p.journaled = p.needsJournal()
+	// With these, the write that takes the lease also serves for the next phase.
+	p.borrowOverrides()
+	p.countReplaced()
 	p.enter(Configuring)
 	// The next look asks the gates, and so finds one that cannot be used before anything has changed.
 	return wait(Admitted, "", 0)

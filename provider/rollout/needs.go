@@ -25,11 +25,23 @@ type GateNeed int
 const (
 	// NoGates is for an update that neither waits for instances nor removes any.
 	NoGates GateNeed = iota
-	// GatesBeforeActing lets a wait be planned from the last verdicts, but no other step.
+	// GatesBeforeActing lets any step that is not Gated be planned from the last verdicts.
 	GatesBeforeActing
 	// GatesNow says that a wait may end by what they say.
 	GatesNow
 )
+
+// restsOnGates is false of the steps that take nothing away and conclude nothing. Under throttling,
+// reading the gates before each of them would take longer than the boots do.
+func (p *planner) restsOnGates(step *Step, from Phase) bool {
+	switch {
+	case step.Idles():
+		return false
+	case from != p.phase && p.phase > Rolling:
+		return true
+	}
+	return p.phase != Releasing && !slices.Contains([]Reason{ProgramChanged, ProtectCapacity, Surge, StaleRead, SlowLook}, step.Reason)
+}
 
 // lateEvents is how long after an instance has gone its activity is looked for.
 const lateEvents = 2 * time.Minute

@@ -182,6 +182,10 @@ func (p *planner) recordProgress(serving int) {
 	}
 	p.stillPasses = len(p.passed) > 0
 	p.outcome.Serving, p.outcome.LowestServing = serving, min(p.outcome.LowestServing, serving)
+	p.countReplaced()
+}
+
+func (p *planner) countReplaced() {
 	if p.phase <= Verifying && p.outcome.Rollout && p.policy.Strategy.drives() {
 		p.journal.Total = max(p.journal.Total, p.stale)
 		p.outcome.Replaced = p.journal.Total - p.stale

@@ -13,6 +13,14 @@ type Step struct {
 	Action Action
 	// Warning is for the user, if it is not empty.
 	Warning string
+	// Gated says that the step must not be taken on verdicts of the gates that are out of date.
+	Gated bool
+}
+
+// Idles reports a wait for something that takes time, of which the status line tells.
+func (s Step) Idles() bool {
+	pause, waits := s.Action.(Wait)
+	return waits && pause.For > 0 && s.Reason != StaleRead && s.Reason != RetryAfterError
 }
 
 // Reason is a code that says why an action is taken, or why an update failed.
@@ -26,6 +34,7 @@ const (
 	JournalChanged       Reason = "JournalChanged"
 	JournalMissing       Reason = "JournalMissing"
 	StaleRead            Reason = "StaleRead"
+	SlowLook             Reason = "SlowLook"
 	UnansweredWrite      Reason = "UnansweredWrite"
 	RetryAfterError      Reason = "RetryAfterError"
 	ProgramChanged       Reason = "ProgramChanged"
