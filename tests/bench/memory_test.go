@@ -63,15 +63,11 @@ func TestMemoryOfTheDemo(t *testing.T) {
 	tale := story.New()
 	box := sandbox.Start(t, tale.Sim)
 	require.NoError(t, box.UnpackPlugin())
-	program := awssim.Must(os.ReadFile(filepath.Join(box.Checkout, "examples", "demo", "Pulumi.yaml")))
-	require.NoError(t, os.WriteFile(filepath.Join(box.Dir, "Pulumi.yaml"), program, 0o600))
-	sandbox.Run(t, box.Pulumi(t.Context(), box.Dir, "stack", "init", "bench"))
-	for key, value := range tale.Config {
-		sandbox.Run(t, box.Pulumi(t.Context(), box.Dir, "config", "set", "--path", "--plaintext", key, value))
-	}
+	dir, err := tale.SetUp(t.Context(), box)
+	require.NoError(t, err)
 	for _, step := range tale.Steps() {
 		_, err := step.Play(t.Context(), func() error {
-			peak, err := meter.PeakMemory(box.Pulumi(t.Context(), box.Dir, step.Arguments()...))
+			peak, err := meter.PeakMemory(box.Pulumi(t.Context(), dir, step.Arguments()...))
 			t.Logf("the demo, %s: the plugin's peak memory is %.1f MiB", step.Title, peak)
 			return err
 		})

@@ -23,6 +23,9 @@ import (
 // promptly is how long a run may go on after Ctrl-C. It leaves room for a busy machine.
 const promptly = 20 * time.Second
 
+// leaseLife is how long an update may have to wait for the lease of one that was killed.
+const leaseLife = 3 * time.Minute
+
 // interrupt starts an update, and has stop deal with the CLI at the first call to AWS for which
 // ready is true. That call is never answered, so the update cannot run ahead of a slow signal.
 // It returns what the CLI printed.
@@ -165,6 +168,7 @@ func TestKilledProviderInMidRollIsFinishedByUp(t *testing.T) {
 	ready, requireFinished := p.midRoll()
 	p.interrupt(ready, p.killProvider)
 	require.Equal(t, 4, p.group("web").Max)
+	p.sim.Skip(leaseLife)
 
 	assert.Contains(t, p.pulumi("up", "--yes"), "will finish an interrupted rollout")
 	requireFinished()
@@ -176,6 +180,7 @@ func TestKilledCLIInMidRollIsFinishedByUpOnceUnlocked(t *testing.T) {
 	ready, requireFinished := p.midRoll()
 	p.interrupt(ready, p.killEverything)
 	require.Equal(t, 4, p.group("web").Max)
+	p.sim.Skip(leaseLife)
 
 	// The lock is the backend's. Pulumi refuses the update before it starts any provider.
 	assert.Contains(t, p.fails(up()...), "pulumi cancel")

@@ -6,11 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
+	"os/exec"
 	"os/signal"
-	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -62,8 +60,8 @@ func run() (err error) {
 
 	out := newScreen()
 	out.heading("ec2ops: the real Pulumi CLI runs examples/demo against the simulated AWS of ec2ops-sim, where a boot takes a second.")
-	p := project{box: box, dir: filepath.Join(box.Dir, "demo")}
-	if err := p.prepare(ctx, tale.Config); err != nil {
+	dir, err := tale.SetUp(ctx, box)
+	if err != nil {
 		return err
 	}
 	var starts []time.Time
@@ -73,7 +71,7 @@ func run() (err error) {
 		args := step.Arguments()
 		out.command("pulumi " + strings.Join(args, " "))
 		starts = append(starts, tale.Sim.Now())
-		finding, err := step.Play(ctx, func() error { return p.show(terminated, args) })
+		finding, err := step.Play(ctx, func() error { return show(box.Pulumi(terminated, dir, args...)) })
 		if err != nil {
 			return err
 		}
@@ -90,35 +88,8 @@ func run() (err error) {
 	return nil
 }
 
-// project is a copy of examples/demo, so that the stack's config is not written to the checkout.
-type project struct {
-	box *sandbox.Sandbox
-	dir string
-}
-
-func (p project) prepare(ctx context.Context, config map[string]string) error {
-	program, err := os.ReadFile(filepath.Join(p.box.Checkout, "examples", "demo", "Pulumi.yaml"))
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(os.Mkdir(p.dir, 0o700), os.WriteFile(filepath.Join(p.dir, "Pulumi.yaml"), program, 0o600)); err != nil {
-		return err
-	}
-	configure := []string{"config", "set-all", "--path"}
-	for _, path := range slices.Sorted(maps.Keys(config)) {
-		configure = append(configure, "--plaintext", path+"="+config[path])
-	}
-	for _, args := range [][]string{{"stack", "init", "dev"}, configure} {
-		if output, err := p.box.Pulumi(ctx, p.dir, args...).CombinedOutput(); err != nil {
-			return fmt.Errorf("pulumi %s: %w\n%s", args[0], err, output)
-		}
-	}
-	return nil
-}
-
 // show gives Pulumi the terminal, for its live display.
-func (p project) show(ctx context.Context, args []string) error {
-	cmd := p.box.Pulumi(ctx, p.dir, args...)
+func show(cmd *exec.Cmd) error {
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(os.Interrupt) }, patience
 	return cmd.Run()

@@ -125,26 +125,30 @@ func (s *Sandbox) refuse(w http.ResponseWriter, r *http.Request) {
 
 func (s *Sandbox) backend() string { return filepath.Join(s.Dir, "backend") }
 
+const pluginName = "pulumi-resource-" + provider.Name
+
+// plugin is the provider's path in Pulumi's plugin cache.
+func (s *Sandbox) plugin() string {
+	return filepath.Join(s.Home, "plugins", "resource-"+provider.Name+"-v"+provider.Version, pluginName)
+}
+
 // installProvider uses the plugin cache, because Pulumi warns of a plugin that it finds on PATH.
 func (s *Sandbox) installProvider() error {
-	name := "pulumi-resource-" + provider.Name
-	binary := filepath.Join(s.Checkout, "bin", name)
+	binary := filepath.Join(s.Checkout, "bin", pluginName)
 	if _, err := os.Stat(binary); err != nil {
 		return fmt.Errorf("the provider is not built; run `make build`: %w", err)
 	}
-	dir := filepath.Join(s.Home, "plugins", "resource-"+provider.Name+"-v"+provider.Version)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	if err := os.MkdirAll(filepath.Dir(s.plugin()), 0o700); err != nil {
 		return fmt.Errorf("making the plugin cache: %w", err)
 	}
-	return os.Symlink(binary, filepath.Join(dir, name))
+	return os.Symlink(binary, s.plugin())
 }
 
 // UnpackPlugin replaces the link to the provider with a copy that is written piece by piece, as from a
 // downloaded archive. Linux caches a file that is written at once in large pages, and counts all of a
 // page that a process touches, which adds up to 40 MiB to the memory that is measured.
 func (s *Sandbox) UnpackPlugin() error {
-	name := "pulumi-resource-" + provider.Name
-	path := filepath.Join(s.Home, "plugins", "resource-"+provider.Name+"-v"+provider.Version, name)
+	path := s.plugin()
 	binary, err := os.ReadFile(path)
 	if err := errors.Join(err, os.Remove(path)); err != nil {
 		return fmt.Errorf("unlinking the plugin: %w", err)

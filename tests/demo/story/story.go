@@ -22,7 +22,7 @@ const (
 
 	speed      = 60
 	profile    = "web"
-	profileLag = time.Minute
+	profileLag = 5 * time.Second
 )
 
 // Step is one run of Pulumi.
