@@ -17,26 +17,6 @@ const (
 	roleKept
 )
 
-// member is an instance with all that is known of it.
-type member struct {
-	*Instance
-	*history
-	role role
-	// failure is the first gate that it fails, of those that apply to its role.
-	failure *GateFailure
-	// suspect says that it fails, but not yet for long enough to be written off.
-	suspect bool
-	// counts says that its weight is in the pool.
-	counts bool
-}
-
-func (m *member) draining() bool { return !m.drainingSince.IsZero() }
-
-// standing reports that it serves, or may only be in a blip.
-func (m *member) standing() bool {
-	return !m.draining() && (m.failure == nil || m.suspect && m.everServed)
-}
-
 // fleet is the instances, sorted by what they mean to the current phase.
 type fleet struct {
 	members []member
@@ -277,27 +257,3 @@ func (p *planner) base() int { return p.journal.Own.Desired }
 func (p *planner) surge() int { return p.Sizes.Desired - p.base() }
 
 func (p *planner) active() []*member { return slices.Concat(p.old, p.kept, p.passed, p.unproven) }
-
-func idsOf(members []*member) []string {
-	ids := make([]string, len(members))
-	for i, m := range members {
-		ids[i] = m.ID
-	}
-	return ids
-}
-
-func totalWeight(members []*member) (weight int) {
-	for _, m := range members {
-		weight += m.Weight
-	}
-	return weight
-}
-
-func where(members []*member, holds func(*member) bool) (found []*member) {
-	for _, m := range members {
-		if holds(m) {
-			found = append(found, m)
-		}
-	}
-	return found
-}

@@ -218,21 +218,3 @@ func (p *planner) pause(checkpoint int) *Step {
 	p.journal.Checkpoint, p.pausedSince = checkpoint, time.Time{}
 	return wait(Checkpoint, "", 0)
 }
-
-// upToWeight returns the longest prefix that weighs no more than the limit.
-func upToWeight(members []*member, limit int) []*member {
-	for i, m := range members {
-		if limit -= m.Weight; limit < 0 {
-			return members[:i]
-		}
-	}
-	return members
-}
-
-func without(members, others []*member) []*member {
-	excluded := make(map[*member]bool, len(others))
-	for _, m := range others {
-		excluded[m] = true
-	}
-	return where(members, func(m *member) bool { return !excluded[m] })
-}
