@@ -39,6 +39,8 @@ type trial struct {
 	story     *story
 	violation string
 	heaviest  int
+	// phase is that of the last step.
+	phase rollout.Phase
 
 	// asked is the desired capacity that the program or an outsider last asked for, and lowestAsked
 	// and highestAsked bound what an update may have taken for it.
@@ -70,6 +72,8 @@ func newTrial(seed uint64, told bool) *trial {
 	t.watch = func(phase rollout.Phase, step rollout.Step, p program) {
 		narrate(phase, step, p)
 		t.checkStep(step, p)
+		t.require(step.Gated || phase != rollout.Releasing || phase == t.phase, "the outcome may rest on old verdicts")
+		t.phase = phase
 	}
 	return t
 }
@@ -292,6 +296,7 @@ func (t *trial) checkStep(step rollout.Step, p program) {
 				"%s serves only in what is being detached", m.id)
 		}
 	}
+	t.require(step.Gated || len(leaving) == 0, "%v may go on old verdicts", leaving)
 	serving := false
 	t.forEach(leaving, func(m *machine) { serving = serving || t.works(*m) && m.drainedSince == nil })
 	floor := t.lowestAsked

@@ -116,10 +116,18 @@ func (w *world) happen(words []string) {
 		if active := w.active(); len(active) > 0 {
 			w.die(active[number%len(active)])
 		}
+	case "fail":
+		w.find(argument).ill = true
 	case "jam":
 		w.find(argument).stuck = true
 	case "peer":
 		w.peerDown = argument == "down"
+	case "slow":
+		w.nextLookTakes = duration
+	case "rival":
+		taken := *w.journal
+		taken.Lease.Run = "rival"
+		w.journal = &taken
 	case "untag":
 		w.journal = nil
 	default:

@@ -74,6 +74,11 @@ func (d *deployer) up(p program, f faults) *rollout.Outcome {
 		case failed == nil:
 			snapshot = d.snapshot(p, added)
 			snapshot.LastGood = good
+			if took := d.nextLookTakes; took > 0 {
+				d.nextLookTakes = 0
+				d.pass(took)
+				snapshot.Now = epoch.Add(d.at)
+			}
 		}
 		snapshot.Interrupted = reached(f.interruptAfter)
 		var step rollout.Step

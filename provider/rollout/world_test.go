@@ -39,8 +39,8 @@ type machine struct {
 	launched, terminated time.Duration
 	ended, protected     bool
 	drainedSince         *time.Duration
-	// stuck has work that no drain moves.
-	stuck bool
+	// stuck has work that no drain moves, and ill fails its gates whatever its version.
+	stuck, ill bool
 }
 
 // group is all that a read can be late for.
@@ -70,7 +70,7 @@ type world struct {
 	// lowered says that the desired capacity has dropped since the group last scaled in.
 	lowered bool
 
-	lag                                   time.Duration
+	lag, nextLookTakes                    time.Duration
 	blipUntil, outageUntil, shortageUntil time.Duration
 	peerDown                              bool
 	// scaledIn is told of each instance that Auto Scaling picks.
@@ -231,7 +231,7 @@ func (w *world) lifecycle(m machine, at time.Duration) rollout.Lifecycle {
 // works is whether the instance could serve, were it not for blips and drains.
 func (w *world) works(m machine) bool {
 	age, q := w.at-m.launched, w.qualities[m.version]
-	return !m.ended && age >= bootTime && (q == good || q == fading && age < bootTime+10*time.Second)
+	return !m.ended && !m.ill && age >= bootTime && (q == good || q == fading && age < bootTime+10*time.Second)
 }
 
 // servesIn knows a traffic source "dead", in which nothing is ever healthy.

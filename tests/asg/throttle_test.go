@@ -2,8 +2,10 @@ package asg_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/stretchr/testify/assert"
@@ -37,6 +39,27 @@ func TestManyGroupsShareTheAccountsRateLimit(t *testing.T) {
 			history := s.Sim.History(fmt.Sprint("group-", i))
 			assert.Equal(t, map[string]int{f.images[2]: 1}, history[len(history)-1].ServingByImage)
 		}
+	})
+}
+
+func TestTheBalancerIsAskedOnlyWhenAStepRestsOnIt(t *testing.T) {
+	test(t, func(t *testing.T, f *fleet) {
+		const health = "elasticloadbalancing:DescribeTargetHealth"
+		f.start(3, nil)
+		f.ship(awssim.Behaviour{Boot: 5 * time.Minute})
+		f.delayCalls()
+		before, began := f.Sim.Count(health), len(f.Sim.Calls())
+		f.when(func() bool { return f.launches("2") == 1 }, func() {
+			time.Sleep(4 * time.Minute)
+			assert.Equal(t, 1, f.Sim.Count(health)-before, "until the first successor is in service")
+		})
+		f.MustUp()
+		f.assertSafe(3, 4)
+
+		calls := f.Sim.Calls()[began:]
+		first := slices.IndexFunc(calls, func(call awssim.Call) bool { return call.Action == terminate })
+		assert.Equal(t, health, calls[first-1].Action)
+		assert.Greater(t, calls[first+1].At.Sub(calls[first].At), time.Second, "a look right after a termination would show nothing")
 	})
 }
 
