@@ -66,6 +66,9 @@ func (d *drainer) advance(ctx context.Context, id string) error {
 			status.Remaining = drain.Name() + " cannot be reached"
 			return fmt.Errorf("draining %s in %s: %w", id, drain.Name(), err)
 		}
+		if progress.Absent {
+			status.Absent, status.Remaining = true, "any work that "+drain.Name()+" may yet place"
+		}
 		if progress.Remaining != "" {
 			status.Remaining, status.Failed, status.Unreachable = progress.Remaining, progress.Failed, progress.Unreachable
 			return nil

@@ -67,8 +67,11 @@ func (e *edit) findLastGood(ctx context.Context, g *group) (good lastGood, err e
 
 // runningVersion is that of the last update if that rolled it out and it still runs, and else the commonest.
 func (e *edit) runningVersion(g *group) model.Sources {
+	active := func(instance types.Instance) bool { return lifecycleOf(instance).Active() }
+	// A group that is replacing its only instance still knows what that ran.
+	emptied := g.sizes().Desired > 0 && !slices.ContainsFunc(g.Instances, active)
 	outdated := slices.DeleteFunc(slices.Clone(g.Instances), func(instance types.Instance) bool {
-		return !lifecycleOf(instance).Active() || len(e.inventory.launchDifferences(instance, e.target)) == 0
+		return !active(instance) && !emptied || len(e.inventory.launchDifferences(instance, e.target)) == 0
 	})
 	options := e.before.options()
 	if e.before.LaunchTemplate != nil && *options.Strategy != strategyNone && len(options.ReplaceInstances) == 0 && !e.retry {

@@ -13,6 +13,12 @@ import (
 // verdictLife is how old the gates' verdicts may be when an action is planned from them.
 const verdictLife = 5 * time.Second
 
+// verdictsHold reports whether the last reading of the gates can serve for the next step too. The
+// first answers of a slow one are old, so it does only if the planner has accepted it.
+func (u *update) verdictsHold(last rollout.Step) bool {
+	return time.Since(u.gatesRead) < verdictLife && (u.gatesTook < rollout.ReadLag || last.Gated)
+}
+
 // plan looks at the group, unless the last action has failed, and asks the planner for a step.
 func (u *update) plan(ctx context.Context, state rollout.State, last rollout.Step, failed *rollout.Error, interrupted bool) (rollout.State, rollout.Step) {
 	if failed == nil {
@@ -34,7 +40,7 @@ func (u *update) plan(ctx context.Context, state rollout.State, last rollout.Ste
 // waitAfterTerminating plans from the look before the last step, and reports whether that leads to
 // a wait of some length. A new look would show no successor yet, and a large group is costly to read.
 func (u *update) waitAfterTerminating(state rollout.State, last rollout.Step) (next rollout.State, step rollout.Step, waits bool) {
-	if terminate, is := last.Action.(rollout.Terminate); !is || terminate.Decrement || time.Since(u.gatesRead) >= verdictLife {
+	if terminate, is := last.Action.(rollout.Terminate); !is || terminate.Decrement || !u.verdictsHold(last) {
 		return next, step, false
 	}
 	u.look.Now = u.client.aws.Now()
@@ -62,9 +68,9 @@ func (u *update) planFromLook(ctx context.Context, state rollout.State, last rol
 	}
 
 	// The read of the group has to be the last call before a change of its sizes, since AWS has no
-	// compare-and-swap. That change follows a write of the journal or a slow look, which the gates were read for.
+	// compare-and-swap. That change follows a write of the journal, which the gates were read for.
 	_, storing := last.Action.(rollout.StoreJournal)
-	fresh := (storing || last.Reason == rollout.SlowLook || !changesInstances(last)) && time.Since(u.gatesRead) < verdictLife
+	fresh := (storing || !changesInstances(last)) && u.verdictsHold(last)
 	if needs.Alarms && !fresh {
 		if u.alarms, err = readAlarms(ctx, u.client.aws, u.edit.options.Alarms); err != nil {
 			return next, step, err
@@ -182,7 +188,7 @@ func (u *update) concernsRefresh(phase rollout.Phase, snapshot rollout.Snapshot)
 }
 
 func (u *update) readGates(ctx context.Context, snapshot rollout.Snapshot, needs rollout.Needs) (err error) {
-	options := u.edit.options
+	options, began := u.edit.options, time.Now()
 	if !u.gatesOpen {
 		var ids []string
 		for _, instance := range snapshot.Instances {
@@ -205,7 +211,7 @@ func (u *update) readGates(ctx context.Context, snapshot rollout.Snapshot, needs
 	} else if err := u.readPeers(ctx); err != nil {
 		return err
 	}
-	u.gatesRead = time.Now()
+	u.gatesRead, u.gatesTook = time.Now(), time.Since(began)
 	return nil
 }
 

@@ -70,6 +70,7 @@ type update struct {
 	// The last readings of what is not read at every look.
 	gatesOpen bool
 	gatesRead time.Time
+	gatesTook time.Duration
 	peers     peers
 	alarms    []alarm
 	listed    map[string]bool

@@ -21,7 +21,7 @@ func (p *planner) readyToGo(chosen []*member) (ready []*member, _ *Failure) {
 			if failure := p.peerFailure(m); failure != nil {
 				return nil, failure
 			}
-		case m.Lifecycle == Pending:
+		case m.Lifecycle == Pending, p.mayYetJoin(m):
 		case !p.needsDrain(m) || m.draining() && m.Drain.Done:
 			ready = append(ready, m)
 		case m.draining() && m.Drain.Unreachable && m.everTested && !m.everServed:
@@ -35,6 +35,13 @@ func (p *planner) readyToGo(chosen []*member) (ready []*member, _ *Failure) {
 		}
 	}
 	return ready, nil
+}
+
+// mayYetJoin keeps the drain of a new instance open for a while, if that is not in its cluster. Its
+// agent may be about to register, and it would then be given work as it goes.
+func (p *planner) mayYetJoin(m *member) bool {
+	return m.Drain.Absent && m.draining() && p.needsDrain(m) && !m.preexisting &&
+		m.drainingSince.Sub(m.firstListed) < p.policy.InstanceTimeout && p.drainsPolled.Sub(m.drainingSince) < min(p.grace(), p.policy.DrainTimeout)
 }
 
 // needsDrain goes beyond the instances in service, since a queue or a cluster gives work to any that runs.
@@ -71,7 +78,9 @@ func (p *planner) drainFailure(m *member) *Failure {
 
 // startDrains starts the drains of the chosen instances, and advances those that are under way.
 func (p *planner) startDrains(reason Reason, chosen []*member) *Step {
-	open := where(chosen, func(m *member) bool { return p.needsDrain(m) && !p.heldByPeer(m) && (!m.draining() || !m.Drain.Done) })
+	open := where(chosen, func(m *member) bool {
+		return p.needsDrain(m) && !p.heldByPeer(m) && (!m.draining() || !m.Drain.Done || p.mayYetJoin(m))
+	})
 	if len(open) == 0 {
 		return nil
 	}

@@ -67,6 +67,9 @@ func (p *planner) needsRollout() bool {
 		return true
 	case !p.policy.Strategy.drives() || p.held():
 		return false
+	case p.capacity == 0 && p.Sizes.Desired > 0 && p.LastGood.Unavailable == "":
+		// The group has just lost its instances, and has a version to go back to if their successors fail.
+		return true
 	}
 	return p.resumed || p.LastGood.Tried || p.LastGood.HeldPercent > 0 || p.policy.ZonesChanged && p.Overridable.Has(SuspendRebalance) && p.capacity > 1
 }

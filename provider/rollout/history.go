@@ -1,6 +1,9 @@
 package rollout
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // forgetAfter is how long an instance is remembered once it is no longer listed. A stale read may
 // list it again, and the activity that explains its end may come late.
@@ -9,10 +12,10 @@ const forgetAfter = 5 * time.Minute
 // history is what the update has seen of one instance.
 type history struct {
 	// preexisting says that it was in the group, outside the warm pool, before the update changed anything.
-	preexisting bool
-	weight      int
-	lastListed  time.Time
-	everServed  bool
+	preexisting             bool
+	weight                  int
+	firstListed, lastListed time.Time
+	everServed              bool
 	// failingSince is zero while it serves.
 	failingSince time.Time
 	trial
@@ -64,7 +67,7 @@ func (p *planner) observe() {
 		if p.phase == Starting {
 			h.preexisting = instance.Lifecycle != Warm
 		}
-		h.weight, h.lastListed = instance.Weight, p.Now
+		h.weight, h.firstListed, h.lastListed = instance.Weight, cmp.Or(h.firstListed, p.Now), p.Now
 		if gap > 0 {
 			postpone(gap, &h.since, &h.healthySince, &h.drainingSince)
 		}

@@ -98,7 +98,7 @@ func (p *planner) writeAhead(step *Step) *Step {
 		return step
 	}
 	journal := p.journal
-	if step.Reason == StaleRead || step.Reason == SlowLook {
+	if step.Reason == StaleRead {
 		if p.Journal != nil && p.Journal.Lease.Run != p.policy.Run {
 			// Another update may have won the group, and a renewal would take it back.
 			return step

@@ -112,7 +112,7 @@ func (p *planner) distrust() *Step {
 	if p.overdue() > 0 && !p.lookRepeated && !p.interrupted {
 		// The group is read first, so that reading is as old as the calls after it were slow.
 		p.lookRepeated = true
-		return wait(SlowLook, "", 0)
+		return wait(StaleRead, "", 0)
 	}
 	if !stale {
 		p.staleSince = time.Time{}

@@ -40,7 +40,7 @@ func (p *planner) restsOnGates(step *Step, from Phase) bool {
 	case from != p.phase && p.phase > Rolling:
 		return true
 	}
-	return p.phase != Releasing && !slices.Contains([]Reason{ProgramChanged, ProtectCapacity, Surge, StaleRead, SlowLook}, step.Reason)
+	return p.phase != Releasing && !slices.Contains([]Reason{ProgramChanged, ProtectCapacity, Surge, StaleRead}, step.Reason)
 }
 
 // lateEvents is how long after an instance has gone its activity is looked for.

@@ -131,8 +131,9 @@ func (p *planner) terminate(reason Reason, members []*member, decrement bool) *S
 	return &Step{Reason: reason, Action: Terminate{IDs: idsOf(members), Decrement: decrement}, Warning: cutOffWarning(members)}
 }
 
+// resize gives back a minimum that it no longer needs, since a scaling policy would use the room.
 func (p *planner) resize(reason Reason, desired int) *Step {
-	return p.setSizes(reason, Sizes{Min: min(p.Sizes.Min, desired), Max: max(p.Sizes.Max, desired), Desired: desired})
+	return p.setSizes(reason, Sizes{Min: min(max(p.Sizes.Min, p.journal.Own.Min), desired), Max: max(p.Sizes.Max, desired), Desired: desired})
 }
 
 func (p *planner) setSizes(reason Reason, sizes Sizes) *Step {

@@ -129,6 +129,8 @@ type DrainStatus struct {
 	Failed    bool
 	// Unreachable says that the drain has to run on the instance, and cannot get there.
 	Unreachable bool
+	// Absent says that the instance is not in a cluster that it is drained from.
+	Absent bool
 	// Irreversible says that the instance cannot be made to take work again.
 	Irreversible bool
 }

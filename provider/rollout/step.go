@@ -34,7 +34,6 @@ const (
 	JournalChanged       Reason = "JournalChanged"
 	JournalMissing       Reason = "JournalMissing"
 	StaleRead            Reason = "StaleRead"
-	SlowLook             Reason = "SlowLook"
 	UnansweredWrite      Reason = "UnansweredWrite"
 	RetryAfterError      Reason = "RetryAfterError"
 	ProgramChanged       Reason = "ProgramChanged"

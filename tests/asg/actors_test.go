@@ -177,3 +177,29 @@ func TestImportOfAGroupWithEveryProcessSuspendedIsQuiet(t *testing.T) {
 		other.RequireQuiet()
 	})
 }
+
+func TestAPolicyCannotUseTheMinimumThatTerminateFirstBorrowed(t *testing.T) {
+	test(t, func(t *testing.T, f *fleet) {
+		f.start(3, props{"maxSize": 10, "rollout": props{"terminateFirst": true}})
+		f.ship(good)
+		f.every(31*time.Second, func() { f.scale(f.group().Min) })
+		require.NoError(t, f.upWithin(time.Hour).Err)
+		f.assertSafe(2, 3)
+		f.assertRestored(3, 10, 3)
+		f.assertServing(3, "2")
+	})
+}
+
+func TestAGroupThatLosesItsOnlyInstanceAsTheUpdateBeginsIsStillRolledBack(t *testing.T) {
+	test(t, func(t *testing.T, f *fleet) {
+		f.start(1, nil)
+		timing := awssim.Realistic()
+		timing.Launch = 10 * time.Second
+		f.Sim.SetTiming(timing)
+		f.Sim.KillInstance(f.ids()[0])
+		f.ship(bad)
+		f.mustFail("back on version 1")
+		f.assertRestored(1, 1, 1)
+		f.assertServing(1, "1")
+	})
+}

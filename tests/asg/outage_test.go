@@ -255,3 +255,39 @@ func TestRollbackReplacesAFailingOldInstanceBeforeOneThatServes(t *testing.T) {
 		assert.Equal(t, ill, f.departures()[0].InstanceID)
 	})
 }
+
+func TestAnAlarmThatFiresDuringASlowLookIsNotMissed(t *testing.T) {
+	test(t, func(t *testing.T, f *fleet) {
+		f.Sim.SetAlarm("errors", false)
+		f.start(1, props{"rollout": props{"alarms": []string{"errors"}}})
+		f.ship(good)
+		slowed := false
+		f.Sim.Intercept(func(call awssim.Call) *awssim.Fault {
+			if call.Action == "elasticloadbalancing:DescribeTargetHealth" && len(f.departures()) > 0 && len(f.group().Instances) == 1 && !slowed {
+				slowed = true
+				f.Sim.SetAlarm("errors", true)
+				time.Sleep(45 * time.Second)
+			}
+			return nil
+		})
+		f.mustFail("alarm errors fired")
+		f.assertServing(1, "1")
+	})
+}
+
+func TestARolloutEndsThoughEveryReadingOfTheGatesIsSlow(t *testing.T) {
+	testEach(t, map[string]time.Duration{"40s": 40 * time.Second, "55s": 55 * time.Second}, func(t *testing.T, f *fleet, delay time.Duration) {
+		f.start(2, nil)
+		f.ship(good)
+		f.Sim.Intercept(func(call awssim.Call) *awssim.Fault {
+			if call.Action == "elasticloadbalancing:DescribeTargetHealth" {
+				time.Sleep(delay)
+			}
+			return nil
+		})
+		require.NoError(t, f.upWithin(time.Hour).Err)
+		f.assertSafe(2, 3)
+		f.assertRestored(2, 2, 2)
+		f.assertServing(2, "2")
+	})
+}

@@ -58,6 +58,23 @@ func TestEveryEditThatRemovesAnInstanceDrainsIt(t *testing.T) {
 	})
 }
 
+func TestAnInstanceThatJoinsJustAsItHasToGoIsDrained(t *testing.T) {
+	test(t, func(t *testing.T, f *fleet) {
+		f.Sim.AddECSCluster(production)
+		f.Sim.SetAlarm("errors", false)
+		f.start(1, inECS.With(props{"alarms": []string{"errors"}}))
+		f.ship(awssim.Behaviour{Guest: awssim.Guest{AgentDelay: 80 * time.Second}})
+		f.soon(func() bool { return len(f.launched()) > 0 && f.launched()[0].State == "InService" }, func() { f.Sim.SetAlarm("errors", true) })
+		f.fails("alarm errors fired")
+
+		successor := f.launched()[0]
+		assert.Greater(t, f.goneAt(successor.ID).Sub(successor.LaunchedAt), 80*time.Second)
+		assert.Positive(t, f.Sim.Count("ecs:ListTasks")-1, "beyond the check of the permission")
+		f.assertNoWorkLost()
+		f.assertCapacityHeld()
+	})
+}
+
 func TestDrainOfAnInstanceInStandbyIsUndone(t *testing.T) {
 	testEach(t, map[string]func(*fleet){
 		"at the timeout": func(f *fleet) { f.fails(f.old[0], "of no service") },

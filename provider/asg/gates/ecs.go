@@ -150,7 +150,7 @@ func (e *ecsCluster) Drain(ctx context.Context, id string) (Progress, error) {
 	found, err := e.find(ctx, id)
 	instance, registered := found[id]
 	if err != nil || !registered {
-		return Progress{}, err
+		return Progress{Absent: true}, err
 	}
 	status := aws.ToString(instance.Status)
 	switch {

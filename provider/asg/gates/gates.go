@@ -46,6 +46,8 @@ type Progress struct {
 	Failed bool
 	// Unreachable says that the drain has not begun, because nothing on the instance answers.
 	Unreachable bool
+	// Absent says that nothing remains only because the instance is not in the cluster.
+	Absent bool
 }
 
 // Drain moves the work off an instance. It marks what it drains before it begins, so that a

@@ -191,7 +191,7 @@ func (k *kubernetes) Started(ctx context.Context, ids []string) ([]string, error
 func (k *kubernetes) Drain(ctx context.Context, id string) (Progress, error) {
 	node, err := k.nodeOf(ctx, id)
 	if err != nil || node == nil {
-		return Progress{}, err
+		return Progress{Absent: true}, err
 	}
 	switch {
 	case !node.Spec.Unschedulable:
