@@ -191,7 +191,7 @@ func TestAPolicyCannotUseTheMinimumThatTerminateFirstBorrowed(t *testing.T) {
 }
 
 func TestAGroupThatLosesItsOnlyInstanceAsTheUpdateBeginsIsStillRolledBack(t *testing.T) {
-	test(t, func(t *testing.T, f *fleet) {
+	test(t, func(_ *testing.T, f *fleet) {
 		f.start(1, nil)
 		timing := awssim.Realistic()
 		timing.Launch = 10 * time.Second

@@ -257,7 +257,7 @@ func TestRollbackReplacesAFailingOldInstanceBeforeOneThatServes(t *testing.T) {
 }
 
 func TestAnAlarmThatFiresDuringASlowLookIsNotMissed(t *testing.T) {
-	test(t, func(t *testing.T, f *fleet) {
+	test(t, func(_ *testing.T, f *fleet) {
 		f.Sim.SetAlarm("errors", false)
 		f.start(1, props{"rollout": props{"alarms": []string{"errors"}}})
 		f.ship(good)
