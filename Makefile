@@ -73,7 +73,7 @@ soak: ## Run the property tests on 10,000 seeds, and the planner's on 100,000
 	EC2OPS_SEEDS=10000 go test -count 1 -timeout 0 -run '^TestProperty' ./tests/asg ./tests/amicopy ./tests/stateful ./tests/promises ./tests/gates
 
 bench: build cli ## Measure the provider on the simulator
-	go test -run '^$$' -bench . -benchmem ./provider/rollout
+	go test -run '^$$' -bench . -benchmem -count 5 ./provider/rollout
 	go test -count 1 -timeout 0 -tags bench -v ./tests/bench
 
 bench-peers: build cli ## Compare it with Terraform and Ansible

@@ -141,14 +141,19 @@ func (s *Story) checkHeld(context.Context) (string, error) {
 	if len(canaries) != 1 || !canaries[0].Serving || len(group.Instances) != Base || group.Max != Base || len(group.Suspended) > 0 {
 		return "", fmt.Errorf("the group is not at rest with one canary: %+v", group)
 	}
-	s.copies = append(s.copies, canaries[0].ImageID)
+	s.canary = canaries[0]
+	s.copies = append(s.copies, s.canary.ImageID)
 	return fmt.Sprintf("%s serves from the new image and %d others from the old, which is also what a scale-out would launch.",
-		canaries[0].ID, Base-1), s.capacityHeld()
+		s.canary.ID, Base-1), s.capacityHeld()
 }
 
 func (s *Story) checkAbandoned(ctx context.Context) (string, error) {
-	return fmt.Sprintf("one instance was replaced, no image was copied, and never fewer than %d served.", Base),
-		s.wentBack(ctx, work{launches: 1, terminations: 1})
+	replaced, want := "the canary was replaced", work{launches: 1, terminations: 1}
+	// The zones are even, so Auto Scaling may launch the successor into either.
+	if launches := s.Sim.Launches(Group)[s.before.launches:]; len(launches) > 0 && launches[0].Zone != s.canary.Zone {
+		replaced, want = replaced+", and so was its successor, to keep the zones even", work{launches: 2, terminations: 2}
+	}
+	return fmt.Sprintf("%s. No image was copied, and never fewer than %d served.", replaced, Base), s.wentBack(ctx, want)
 }
 
 func (s *Story) checkDestroyed(ctx context.Context) (string, error) {

@@ -53,6 +53,7 @@ type Story struct {
 	databases [2]string
 	copies    []string // the images that the group has served from, oldest first
 	volume    string
+	canary    awssim.InstanceView
 	settled   int // where in the group's history the first step ended
 	before    work
 }
@@ -118,7 +119,7 @@ func (s *Story) Steps() []Step {
 		Check:     s.checkHeld,
 	}, {
 		Title:     "abandon",
-		Narration: "The decision is no. The program goes back, and only the canary is replaced.",
+		Narration: "The decision is no. The program goes back, and the three old instances are left alone.",
 		Config:    map[string]string{"sourceAmiId": s.releases[1]},
 		Before:    s.count,
 		Check:     s.checkAbandoned,
