@@ -104,7 +104,10 @@ func (w *world) checkSuccess() {
 	} else {
 		w.expect(len(old) == 0, "success leaves nothing stale", "%d instances are", len(old))
 	}
-	if !w.aimsElsewhere() || len(current) == 0 || !w.reached(atExchange) && !w.reached(atLaunch) {
+	rolled := w.aimsElsewhere() && (w.reached(atExchange) || w.reached(atLaunch))
+	// An update that failed or was killed has replaced them all, and nothing is left to do but to judge them.
+	retried := !w.aimsElsewhere() && w.deployed[0].version != p.version
+	if len(current) == 0 || !rolled && !retried {
 		return
 	}
 	noticed := func(at time.Time) bool { return at.Before(r.end.Add(-w.blindSpot())) }
@@ -112,6 +115,9 @@ func (w *world) checkSuccess() {
 	emptied := slices.ContainsFunc(w.bases(), func(b base) bool { return b.least == 0 })
 	judged := p.rollout["readyCommand"] != nil && r.illAt.IsZero() || slices.ContainsFunc(p.balancers, func(name string) bool { return name != "unused" })
 	w.expect(!w.spoiled[w.image()] || !noticed(r.illAt) || emptied || !judged, "success means serving", "the image does not serve")
+	if retried {
+		return
+	}
 	// An update that follows a kill begins only once it has waited for the lease.
 	early := w.unfinished && !slices.ContainsFunc(w.Sim.Launches(web), func(i awssim.InstanceView) bool {
 		return i.ImageID == w.image() && i.LaunchedAt.Before(r.alarmAt)

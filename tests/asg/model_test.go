@@ -135,6 +135,9 @@ var plots = []func(drawer) []move{
 	func(d drawer) []move { return []move{shipGood(d), readStaleOnce(d)} },
 	func(d drawer) []move { return []move{shipGood(d), alarmAndBlip(d)} },
 	func(d drawer) []move { return []move{shipGood(d), fallIll(d)} },
+	func(d drawer) []move {
+		return []move{shipGood(d), setRollout(props{"autoRollback": false}), fallIll(d), up(d)}
+	},
 	func(d drawer) []move { return []move{shipGood(d), soundAlarm(d), up(d)} },
 	func(d drawer) []move { return []move{shipHeld(d), up(d), oneOf(d, promote, revert)} },
 }
