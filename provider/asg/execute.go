@@ -23,10 +23,7 @@ func (u *update) execute(ctx context.Context, step rollout.Step) (completed int,
 	c := u.client
 	switch action := step.Action.(type) {
 	case rollout.StoreJournal:
-		if step.Reason == rollout.JournalMissing {
-			op.Warnf(ctx, "somebody has deleted the tag %s of group %s, so the update writes its tags again", journalKey, c.name)
-		}
-		err = u.store.writeJournal(ctx, action.Journal, step.Reason == rollout.JournalMissing)
+		err = u.storeJournal(ctx, action.Journal, step.Reason == rollout.JournalMissing)
 		u.applied.sizes = u.applied.sizes || err == nil
 	case rollout.Configure:
 		err = u.configure(ctx, action.Rollout)
@@ -85,8 +82,7 @@ func (u *update) configure(ctx context.Context, rolling bool) error {
 	if id := fields[refreshKey].Get("id"); id != u.refresher.following || *e.options.Strategy != strategyRefresh {
 		records[refreshKey] = nil
 	}
-	// An edit that makes room among the tags must not be refused for lack of it.
-	if p, needed := e.record(u.state); needed && (len(u.group.tags) < mostTags && e.spareTags(u.group) > 0 || len(fields[pendingKey]) > 0) {
+	if p, needed := e.record(u.state); needed && u.pendingFits(0) {
 		records[pendingKey] = p.encode(fields[pendingKey])
 	}
 	if err := u.store.write(ctx, records); err != nil {
@@ -109,6 +105,30 @@ func (u *update) configure(ctx context.Context, rolling bool) error {
 	}
 	u.applied.settings = true
 	return nil
+}
+
+// pendingFits reports whether the group has room for the pending tag beside so many other new ones.
+// An edit that makes room among the tags must not be refused for lack of it.
+func (u *update) pendingFits(others int) bool {
+	return min(mostTags-len(u.group.tags), u.edit.spareTags(u.group)) > others || len(u.store.fields[pendingKey]) > 0
+}
+
+// storeJournal removes a nil one.
+func (u *update) storeJournal(ctx context.Context, journal *rollout.Journal, deleted bool) error {
+	records, fields := map[string]stored.Fields{}, u.store.fields
+	if deleted {
+		op.Warnf(ctx, "somebody has deleted the tag %s of group %s, so the update writes its tags again", journalKey, u.client.name)
+		records = u.store.again()
+	}
+	records[journalKey] = encodeJournal(journal, fields[journalKey])
+	// The first journal already has the program's sizes, so a revert must know of them from then on.
+	if journal != nil && !u.applied.sizes && !u.edit.creating && u.pendingFits(1) {
+		p := decodePending(fields[pendingKey])
+		if p.recordSizes(u.state.Args, u.edit.args); len(p.digests) > 0 {
+			records[pendingKey] = p.encode(fields[pendingKey])
+		}
+	}
+	return u.store.write(ctx, records)
 }
 
 func (u *update) setLaunch(ctx context.Context, version rollout.Version) error {

@@ -84,13 +84,17 @@ const (
 
 var sizeNames = []string{"min", "max", "desired"}
 
-// record adds what the edit adds, the most harmful first.
-func (p *pending) record(before, args Args, tagsBefore, tagsAfter map[string]string) {
+func (p *pending) recordSizes(before, args Args) {
 	for i, changed := range []bool{before.MinSize != args.MinSize, before.MaxSize != args.MaxSize, !diff.Equal(before.DesiredCapacity, args.DesiredCapacity)} {
 		if changed {
 			p.add(kindSize, sizeNames[i])
 		}
 	}
+}
+
+// record adds what the edit adds, the most harmful first.
+func (p *pending) record(before, args Args, tagsBefore, tagsAfter map[string]string) {
+	p.recordSizes(before, args)
 	if !placementOf(before).equal(placementOf(args)) {
 		p.add(kindPlacement, "")
 	}

@@ -87,16 +87,15 @@ func (s *tagStore) write(ctx context.Context, changes map[string]stored.Fields, 
 	return nil
 }
 
-// writeJournal removes a nil one. With all, it writes the other tags again too, for when somebody has deleted them.
-func (s *tagStore) writeJournal(ctx context.Context, journal *rollout.Journal, all bool) error {
+// again returns the changes that put the tags back, for when somebody has deleted them.
+func (s *tagStore) again() map[string]stored.Fields {
 	changes := map[string]stored.Fields{}
 	for key, fields := range s.fields {
-		if all && len(fields) > 0 {
+		if len(fields) > 0 {
 			changes[key], s.inDoubt[key] = fields, true
 		}
 	}
-	changes[journalKey] = encodeJournal(journal, s.fields[journalKey])
-	return s.write(ctx, changes)
+	return changes
 }
 
 const sizesFormat, leaseFormat = "%d/%d/%d", "%s %d %d"

@@ -76,8 +76,8 @@ func (p *planner) needsRollout() bool {
 
 // blockers name what would keep a rollout from finishing.
 func (p *planner) blockers() []string {
-	// A hold that has left nothing to replace must not end by accident.
-	if p.replaceable() == 0 && p.LastGood.HeldPercent > 0 {
+	// With nothing to replace, a hold must still neither end by accident nor take a new zone away again.
+	if p.replaceable() == 0 && (p.LastGood.HeldPercent > 0 || p.LastGood.OtherSubnets && p.needsRollout()) {
 		return p.holdBlockers()
 	} else if p.replaceable() == 0 {
 		return nil

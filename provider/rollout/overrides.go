@@ -40,7 +40,8 @@ func (o Overrides) String() string {
 func (p *planner) wantedOverrides() (wanted Overrides) {
 	if p.outcome.Rollout && p.policy.Strategy.drives() {
 		wanted = SuspendRebalance
-		if !p.policy.TerminateFirst {
+		// A single server that is terminated first never runs beside its successor.
+		if !p.policy.TerminateFirst || p.base() > 1 {
 			wanted |= NewestFirst
 		}
 	}

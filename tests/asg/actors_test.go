@@ -190,6 +190,21 @@ func TestAPolicyCannotUseTheMinimumThatTerminateFirstBorrowed(t *testing.T) {
 	})
 }
 
+func TestAScaleInDuringTerminateFirstTakesTheUntestedInstance(t *testing.T) {
+	test(t, func(t *testing.T, f *fleet) {
+		f.start(4, props{"minSize": 1, "vpcZoneIdentifiers": f.Sim.Subnets()[:1], "rollout": props{"terminateFirst": true}})
+		f.ship(bad)
+		f.when(func() bool { return f.launches("2") == 1 }, func() {
+			time.Sleep(time.Minute)
+			f.scale(3)
+			time.Sleep(time.Second)
+			assert.Equal(t, 3, f.serving("1"))
+		})
+		require.Error(t, f.upWithin(time.Hour).Err)
+		f.assertServing(3, "1")
+	})
+}
+
 func TestAGroupThatLosesItsOnlyInstanceAsTheUpdateBeginsIsStillRolledBack(t *testing.T) {
 	test(t, func(_ *testing.T, f *fleet) {
 		f.start(1, nil)

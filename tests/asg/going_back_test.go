@@ -265,3 +265,12 @@ func TestChangeOfSubnetsDoesNotEndAHold(t *testing.T) {
 		assert.Equal(t, "1", f.group().Version)
 	})
 }
+
+func TestHoldIsRefusedWithANewZoneThoughNothingIsStale(t *testing.T) {
+	test(t, func(t *testing.T, f *fleet) {
+		f.start(2, props{"vpcZoneIdentifiers": f.Sim.Subnets()[:1], "rollout": props{"holdAtPercent": 70}})
+		f.Edit(web, props{"vpcZoneIdentifiers": f.Sim.Subnets()[:2]})
+		f.mustFail("cannot hold a change of subnets")
+		assert.Empty(t, f.departures())
+	})
+}

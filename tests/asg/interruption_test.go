@@ -215,3 +215,17 @@ func TestKillSweep(t *testing.T) {
 		})
 	})
 }
+
+func TestRevertUndoesSizesThatAKilledUpdateHadOnlyRecorded(t *testing.T) {
+	test(t, func(_ *testing.T, f *fleet) {
+		f.start(2, nil)
+		f.ship(good)
+		f.Edit(web, props{"minSize": 5, "maxSize": 7, "desiredCapacity": 5})
+		writes := f.Sim.Count("autoscaling:CreateOrUpdateTags")
+		f.killWhen(func() bool { return f.Sim.Count("autoscaling:CreateOrUpdateTags") > writes })
+		f.Edit(web, props{"launchTemplate": f.ref("1"), "minSize": 2, "maxSize": 2, "desiredCapacity": 2})
+		f.MustUp()
+		f.assertRestored(2, 2, 2)
+		f.assertServing(2, "1")
+	})
+}

@@ -193,6 +193,12 @@ func (w *world) learn() {
 		w.blamed = w.target()
 	}
 	if r.result.Err == nil {
+		if !w.held() && w.program.rollout["replaceInstances"] != nil {
+			// No version has been rolled out, so a rollback goes to whichever most instances run.
+			for _, i := range w.instances() {
+				w.lastGood = append(w.lastGood, i.ImageID)
+			}
+		}
 		if !w.held() {
 			w.settled = w.program
 		}
