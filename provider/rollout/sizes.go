@@ -35,6 +35,9 @@ func (p *planner) shed() (*Step, *Failure) {
 		// What is left over is protected, or weighs more than the surge, so AWS leaves it too.
 		return p.resize(RemoveSurge, p.base()), nil
 	}
+	if step := p.awaitEndOfBlip(leaving); step != nil {
+		return step, nil
+	}
 	stuck := where(leaving, func(m *member) bool { return m.drainFailed && p.needsDrain(m) })
 	if leaving = without(leaving, stuck); len(leaving) == 0 {
 		return nil, &Failure{Reason: DrainFailed, InstanceID: stuck[0].ID, Err: fmt.Errorf("no other instance can go in place of %s", stuck[0].ID)}
@@ -53,6 +56,17 @@ func (p *planner) shed() (*Step, *Failure) {
 		return step, nil
 	}
 	return p.awaitDeparture(leaving), nil
+}
+
+// awaitEndOfBlip puts off a choice among instances that have all failed since the update first saw them.
+func (p *planner) awaitEndOfBlip(leaving []*member) *Step {
+	for _, m := range leaving {
+		unseen := m.preexisting && m.Lifecycle == InService && m.suspect && !m.everServed && !m.draining()
+		if age := p.Now.Sub(m.failingSince); unseen && p.serving == 0 && !p.interrupted && age < p.grace() {
+			return wait(AwaitingRecovery, p.status(describeWait(m, m.failure, age)), p.interval(age))
+		}
+	}
+	return nil
 }
 
 // launchIsImminent reports that lowering the desired capacity could cross a launch, and cost an instance that serves.

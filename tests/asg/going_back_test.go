@@ -274,3 +274,17 @@ func TestHoldIsRefusedWithANewZoneThoughNothingIsStale(t *testing.T) {
 		assert.Empty(t, f.departures())
 	})
 }
+
+func TestPromotionResetsTheDistributionThatAHoldPutBack(t *testing.T) {
+	test(t, func(t *testing.T, f *fleet) {
+		micro := props{"instanceType": "t3.micro"}
+		f.start(2, f.mixed("1", props{"spotAllocationStrategy": "capacity-optimized"}, micro))
+		f.Edit(web, over(f.mixed(f.publish(good), nil, micro), props{"rollout": props{"holdAtPercent": 50}}))
+		f.MustUp()
+		f.RequireQuiet()
+		f.Edit(web, props{"rollout": nil})
+		f.MustUp()
+		assert.Equal(t, "lowest-price", *f.described().MixedInstancesPolicy.InstancesDistribution.SpotAllocationStrategy)
+		f.RequireQuiet()
+	})
+}

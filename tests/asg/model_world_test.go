@@ -160,7 +160,7 @@ func (w *world) awaitJournal() {
 	}
 }
 
-var couldNotShed = regexp.MustCompile(`are left for the next .pulumi up. to restore: (i-\w+ was not (drained|taken away)|no other instance can go)`)
+var couldNotShed = regexp.MustCompile(`are left for the next .pulumi up. to restore: (i-\w+ (was not|could not be) (drained|taken away)|no other instance can go)`)
 
 func (w *world) mustStay() bool {
 	return w.drainsStuck || !w.run.peerDownAt.IsZero() && (w.drifted || w.unfinished || w.tried(func(p program) bool { return p.sizes != w.program.sizes })) ||

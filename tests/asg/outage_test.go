@@ -291,3 +291,15 @@ func TestARolloutEndsThoughEveryReadingOfTheGatesIsSlow(t *testing.T) {
 		f.assertServing(2, "2")
 	})
 }
+
+func TestABlipDoesNotDecideWhichInstanceASmallerGroupLoses(t *testing.T) {
+	testEach(t, map[string]int{"first": 0, "second": 1, "third": 2}, func(t *testing.T, f *fleet, ill int) {
+		f.start(3, props{"minSize": 1})
+		f.Sim.FailHealthCheck(f.ids()[ill])
+		f.after(20*time.Second, f.Sim.FailBalancer(f.targetGroup))
+		f.Edit(web, props{"desiredCapacity": 2})
+		f.MustUp()
+		f.assertServing(2, "1")
+		assert.Len(t, f.departures(), 1)
+	})
+}
