@@ -47,7 +47,7 @@ func newEdit(session *cloud.Session, g *group, state State, args Args) *edit {
 		inventory: newInventory(session), target: &target{}, placementBefore: placementOf(state.Args), cutoff: g.cutoff,
 	}
 	e.retry = state.Unfinished != nil || len(g.stored[pendingKey]) > 0
-	if g.stored[model.LastGoodKey].Get(heldField) != "" {
+	if g.held() {
 		// A hold has put the last good distribution back, which the state does not show.
 		e.pending.add(kindDistribution, fieldsSet(new(g.source()).distribution())...)
 	}

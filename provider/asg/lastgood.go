@@ -23,6 +23,8 @@ const (
 	heldField  = "held"
 )
 
+func (g *group) held() bool { return g.stored[model.LastGoodKey].Get(heldField) != "" }
+
 // lastGood is what the group ran before the rollout.
 type lastGood struct {
 	rollout.LastGood

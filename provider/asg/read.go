@@ -9,7 +9,6 @@ import (
 
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/diff"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/mirror"
-	"github.com/ec2ops/pulumi-ec2ops/provider/internal/model"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/op"
 	"github.com/ec2ops/pulumi-ec2ops/provider/internal/tags"
 )
@@ -66,7 +65,7 @@ func (r *RollingAsg) refreshed(g *group, hooks []AsgLifecycleHook, declared Args
 	args := declared
 	args.Name, args.MinSize, args.MaxSize = &g.name, g.ownSizes().Min, g.ownSizes().Max
 	// A hold pins the group to the last good version, which is not drift.
-	if g.stored[model.LastGoodKey].Get(heldField) == "" {
+	if !g.held() {
 		args.Source = g.source().as(declared.Source)
 	}
 	args.Settings = diff.Only(diff.Fill(g.settings(), settingDefaults(r.AWS)), declared.Settings)
